@@ -34,6 +34,7 @@ _FEWEST_RUNS = 32  # with fewer, a point's variance is too uncertain, and a step
 _PILOT_ENTRIES = 2048  # runs times dimensions in the pilot, which estimates the first variance to about 20%
 _MOST_WORK = 6  # a point may cost this many times the stated cost, which bounds the time of an erratic candidate
 _LEAST_SPREAD = 1e-3  # the errors' relative standard deviation; noise gives 0.02 or more, and rounding far less
+_STATISTICS: dict[object, str] = {statistics.log_mean: "mean", statistics.mean_log: "geometric mean"}
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,8 @@ class Rate(Check):
             confidence=self.confidence,
             data={
                 "axis": self.axis,
+                "error": self.trial(grid[0]).error,
+                "statistic": _STATISTICS.get(self.summary) or getattr(self.summary, "__name__", ""),
                 "grid": grid,
                 "runs_by_point": counts,
                 "errors": np.exp(logs).tolist(),

@@ -62,6 +62,7 @@ class Tail(Check):
             sample, span, power, "power of log(1/delta)", self.exponent, (-math.inf, most), runs, confidence
         )
         finding = replace(finding, data={**finding.data, "deepest_power_of_delta": list(deepest.power_of_delta)})
+        finding = replace(finding, data={**finding.data, "error": self.trial(delta).error})
         if finding.verdict is Verdict.FAIL and deepest.power_of_log.value > most:
             return finding
         if finding.verdict is Verdict.FAIL:  # an upper bound allows a steep stretch, such as that up to a threshold
@@ -118,6 +119,7 @@ class TailLaw(Check):
         power = growth.power_of_delta
         finding = _concluded(sample, span, power, "power of 1/delta", target, allowed, runs, confidence)
         data = {**finding.data, **self.words, "power_of_delta": list(power), "per_decade": list(growth.per_decade)}
+        data["error"] = self.trial(delta).error
         if self.closed_form:
             *_, exact = tails.exact_growth(self.closed_form, span)
             factor, data["exact_per_decade"] = level.MARGIN**profile.looseness, exact

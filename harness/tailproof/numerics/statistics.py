@@ -51,6 +51,7 @@ def log_quantile(delta: float) -> Summary:
         low, middle, high = np.log(np.quantile(scores, np.clip(1 - delta + np.array([-offset, 0, offset]), 0, 1)))
         return middle, ((high - low) / 4) ** 2
 
+    summary.__name__ = f"{1 - delta:g}-quantile"  # for a plot's axis
     return summary
 
 

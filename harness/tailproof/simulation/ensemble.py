@@ -29,6 +29,8 @@ class Trial:
     score: Score
     timed: bool = False
     """Whether the score is a hitting time in steps, inf if the iterates run out. Runs stop once it is known."""
+    error: str = ""
+    """What the score is, in a few words for a plot's axis."""
 
 
 class Ensemble(NamedTuple):
