@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 
 @dataclass(frozen=True)
@@ -11,6 +11,8 @@ class Series:
     x: Sequence[float]
     y: Sequence[float]
     band: tuple[Sequence[float], Sequence[float]] | None = None
+    style: Literal["line", "points", "theory", "region"] = "line"
+    """Points get their band as error bars. Theory is a grey dashed line, and a region is its band alone, in grey."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,10 @@ class Panel:
     series: Sequence[Series]
     x_log: bool = False
     y_log: bool = True
+    reading: str = ""
+    """A sentence or two on how to read it, which the page shows under it."""
+    x_reversed: bool = False
+    """Whether x falls from left to right, as a failure probability does."""
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
+from tailproof.records.figures import Panel
 from tailproof.records.numbers import interval, number
 from tailproof.records.results import Report, Result, Verdict
-from tailproof.views import plots
+from tailproof.views import panels, plots
+from tailproof.views.tables import printable, short_name
 
-_LABEL_HEIGHT = 0.23  # in inches of the figure, which is a little taller than its axes
-_LONGEST_LABEL = 24  # characters
-_MOST_LABELS = 21  # that fit beside a panel; with more results, each is named beside one panel only
+_LABEL_HEIGHT = 0.14  # inches
+_LONGEST_LABEL = 18  # characters
+_MOST_LABELS = 21  # with more results, each is named beside one panel only
 _COLOURS = (*plots.COLOURS, "#b2182b", "#6b8e23")  # one for each reason that the built-in laws give
 
 
@@ -31,7 +32,7 @@ def table(results: Sequence[Result]) -> tuple[list[str], list[list[str]]]:
     heading += [*(f"steps at δ={_short(delta)}" for delta in deltas), "reason", "source of the law"]
     return heading, [
         [
-            _name(result),
+            short_name(result.candidate),
             result.verdict,
             result.data["law"],
             " to ".join(map(_short, result.data["span"])),
@@ -49,7 +50,7 @@ def instances(results: Sequence[Result]) -> list[str]:
     """Describe each problem. If there are several, each names the implementations that ran on it."""
     names: dict[str, list[str]] = {}
     for result in results:
-        names.setdefault(result.data["instance"], []).append(_name(result))
+        names.setdefault(result.data["instance"], []).append(short_name(result.candidate))
     return ["The problem" + f" of {', '.join(own)}" * (len(names) > 1) + f": {text}." for text, own in names.items()]
 
 
@@ -64,46 +65,69 @@ def rows(results: Sequence[Result]) -> list[dict[str, Any]]:
 
 
 def picture(results: Sequence[Result]) -> bytes:
+    return plots.side_by_side(images(results))
+
+
+def images(results: Sequence[Result]) -> list[plots.Image]:
     """Plot all results on a log axis, where a power law is straight, and the logarithmic ones on a linear axis."""
-    reasons, smallest = list(dict.fromkeys(result.data["reason"] for result in results)), _common_delta(results)
     logarithmic = [result for result in results if result.data["law"].startswith("log")]
-    panels = [("Here a power of 1/δ is a straight line", results, "log")] * (len(logarithmic) < len(results))
-    panels += [("Here a multiple of log(1/δ) is a straight line", logarithmic, "linear")] * bool(logarithmic)
-    crowded = len(results) > _MOST_LABELS
+    others = [result for result in results if not result.data["law"].startswith("log")]
+    named = others if len(results) > _MOST_LABELS else results
+    height = max(2.6, 1.1 * _LABEL_HEIGHT * max(len(named), len(logarithmic)))
+    found = []
+    if others:
+        reading = "Lower and flatter is better. On these logarithmic axes, a power of 1/δ is a straight line."
+        found.append(_image(results, results, named, height, "The steps to the goal", reading, y_log=True))
+    if logarithmic:
+        title = "The methods whose steps grow like log(1/δ)"
+        reading = "The steps are on a linear axis here, so growth like log(1/δ) is a straight line."
+        found.append(_image(results, logarithmic, logarithmic, height, title, reading, y_log=False))
+    return found
+
+
+def _image(
+    results: Sequence[Result],
+    shown: Sequence[Result],
+    named: Sequence[Result],
+    height: float,
+    title: str,
+    reading: str,
+    *,
+    y_log: bool,
+) -> plots.Image:
+    reasons, smallest = list(dict.fromkeys(result.data["reason"] for result in results)), _common_delta(results)
     with plots.style():
-        canvas = Figure((5.7 * len(panels), 8 if crowded else 6.4 if len(results) > 8 else 4.4), layout="constrained")
-        keys = {}
-        for axes, (title, shown, scale) in zip(canvas.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
-            axes.set(title=title, yscale=scale, ylabel="steps within which a share 1 − δ of runs reach the goal")  # noqa: RUF001
-            plots.set_delta_axis(axes, smallest)
-            ends = []
-            for result in shown:
-                colour = _COLOURS[reasons.index(result.data["reason"]) % len(_COLOURS)]
-                deltas, quantiles = np.array(result.data["deltas"]), np.array(result.data["quantiles"], float)
-                within = deltas > 0.99 * smallest
-                depths, (steps, low, high) = -np.log(deltas[within]), quantiles[within].T
-                [keys[result.data["reason"]]] = axes.plot(depths, steps, color=colour, linewidth=1.2)
-                axes.fill_between(depths, np.fmax(low, steps / 3), high, color=colour, alpha=0.12, linewidth=0)
-                if not (crowded and scale == "log" and result.data["law"].startswith("log")):
-                    ends.append((steps[-1], depths[-1], _name(result), colour))
-            _label(axes, ends)
-        canvas.legend(keys.values(), keys, loc="outside lower center", ncols=len(panels))
-        return plots.svg(canvas)
+        axes, keys, ends = plots.new_axes(x_log=True, y_log=y_log), {}, []
+        for result in shown:
+            colour = _COLOURS[reasons.index(result.data["reason"]) % len(_COLOURS)]
+            deltas, quantiles = np.array(result.data["deltas"]), np.array(result.data["quantiles"], float)
+            within = deltas > 0.99 * smallest
+            deltas, (steps, low, high) = deltas[within], quantiles[within].T
+            [keys[result.data["reason"]]] = axes.plot(deltas, steps, color=colour, linewidth=1.2)
+            axes.fill_between(deltas, np.fmax(low, steps / 3), high, color=colour, alpha=0.12, linewidth=0)
+            if result in named:
+                name = printable(short_name(result.candidate))
+                name = name if len(name) <= _LONGEST_LABEL else f"…{name[-_LONGEST_LABEL:]}"
+                ends.append((steps[-1], deltas[-1], name, colour))
+        axes.set_xlim(axes.get_xlim()[1], 0.98 * smallest)
+        _label(axes, ends, height)
+        words = Panel(title, panels.DELTA_AXIS, panels.STEPS_AXIS, (), reading=reading)
+        right = 0.25 + plots.CHARACTER * max(len(name) for _, _, name, _ in ends)
+        return plots.finished(axes, words, keys, height=height, right=right)
 
 
-def _label(axes: Axes, ends: Sequence[tuple[float, float, str, str]]) -> None:
+def _label(axes: Axes, ends: Sequence[tuple[float, float, str, str]], height: float) -> None:
     """Put each name beside the end of its curve, moved only as far as it takes to keep the names apart."""
     from scipy.optimize import isotonic_regression
 
     ends = sorted(ends)
     axes.set_ylim(axes.get_ylim()[0] if axes.get_yscale() == "log" else 0, axes.get_ylim()[1])
     heights = (axes.transData + axes.transAxes.inverted()).transform([(x, end) for end, x, *_ in ends])[:, 1]
-    room = min(_LABEL_HEIGHT / (axes.figure.bbox.height / axes.figure.dpi), 1 / len(ends)) * np.arange(len(ends))
+    room = _LABEL_HEIGHT / height * np.arange(len(ends))
     positions = np.clip(isotonic_regression(heights - room).x, 0, 1 - room[-1]) + room
     for (end, x, name, colour), y in zip(ends, positions, strict=True):
-        text = name if len(name) <= _LONGEST_LABEL else f"…{name[-_LONGEST_LABEL:]}"
         leader = {"arrowstyle": "-", "color": colour, "linewidth": 0.5, "shrinkB": 0, "relpos": (0, 0.5)}
-        axes.annotate(text, (x, end), (1.06, y), "data", "axes fraction", leader, False, color=colour, va="center")
+        axes.annotate(name, (x, end), (1.09, y), "data", "axes fraction", leader, False, color=colour, va="center")
 
 
 def _common_delta(results: Sequence[Result]) -> float:
@@ -116,10 +140,6 @@ def _steps_at(result: Result, delta: float) -> float:
     """Return nan beyond the range that was measured."""
     deltas, steps = result.data["deltas"], np.array(result.data["quantiles"], float)[:, 0]
     return float(np.interp(-math.log(delta), -np.log(deltas), steps)) if delta > 0.99 * deltas[-1] else math.nan
-
-
-def _name(result: Result) -> str:
-    return result.candidate.removeprefix("reference.")
 
 
 def _short(delta: float) -> str:

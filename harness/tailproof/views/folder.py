@@ -1,6 +1,6 @@
 """The folder that `--out` names."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -33,9 +33,10 @@ def write_folder(found: Stored, folder: Path) -> None:
 
 def _write_report(report: Report, folder: Path) -> None:
     tail_laws = confidence.measured(report)
-    picture = confidence.picture(tail_laws) if tail_laws else None
-    _write_tables(spreadsheets.csv_files(report) | ({_PICTURE: picture.decode()} if picture else {}), folder)
-    write_atomically(folder / "report.html", page.report_page(report, picture))
+    images = confidence.images(tail_laws) if tail_laws else []
+    picture = {_PICTURE: plots.side_by_side(images).decode()} if images else {}
+    _write_tables(spreadsheets.csv_files(report) | picture, folder)
+    write_atomically(folder / "report.html", page.report_page(report, images))
 
 
 def _write_tables(files: Mapping[str, str], folder: Path) -> None:
@@ -46,10 +47,12 @@ def _write_tables(files: Mapping[str, str], folder: Path) -> None:
             (folder / name).unlink(missing_ok=True)
 
 
-def _write_figures(found: _Found, page_of: Callable[[_Found, Mapping[str, bytes]], str], folder: Path) -> None:
+def _write_figures(
+    found: _Found, page_of: Callable[[_Found, Mapping[str, Sequence[plots.Image]]], str], folder: Path
+) -> None:
     images = {figure.name: plots.of_figure(figure) for figure in found.figures}
     for figure in found.figures:
         name = Path(printable(figure.name)).name  # a stored name is no path
-        write_atomically(folder / f"{name}.svg", images[figure.name].decode())
+        write_atomically(folder / f"{name}.svg", plots.side_by_side(images[figure.name]).decode())
         write_atomically(folder / f"{name}.csv", spreadsheets.figure_csv(figure))
     write_atomically(folder / "report.html", page_of(found, images))

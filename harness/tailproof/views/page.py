@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from tailproof.records.analysis import Analysis
 from tailproof.records.reproduction import Reproduction
 from tailproof.records.results import Report, Verdict, tally
-from tailproof.views import confidence, plots, survey, tables
+from tailproof.views import confidence, panels, plots, survey, tables
 
 
 def render(template: str, **values: Any) -> str:
@@ -27,13 +27,13 @@ def _printable(value: Any) -> Any:
     return value if hasattr(value, "__html__") else tables.printable(str(value))
 
 
-def report_page(report: Report, price_picture: bytes | None) -> str:
+def report_page(report: Report, price_images: Sequence[plots.Image]) -> str:
     explained, checks = tables.to_explain(report, worst_first=True), dict[str, list[list[str]]]()
     for result in report.results:
         checks.setdefault(result.candidate, []).append([result.check, result.verdict, result.summary, result.source])
     tail_laws = confidence.measured(report)
     separate = [result for result in report.results if result not in tail_laws or result.verdict is not Verdict.PASS]
-    plotted = [(result, image) for result in separate if (image := plots.of_result(result))]
+    plotted = [(result, plots.of_panel(panel)) for result in separate if (panel := panels.of_result(result))]
     verdict, headline = _verdict(report)
     return render(
         "report.html",
@@ -49,9 +49,9 @@ def report_page(report: Report, price_picture: bytes | None) -> str:
             for kind, title in (("rate", "Rates"), ("tail", "Tails"))
         },
         checks=checks,
-        price=price_picture
+        price=price_images
         and {
-            "image": plots.data_url(price_picture),
+            "images": price_images,
             "table": confidence.table(tail_laws),
             "instances": confidence.instances(tail_laws),
         },
@@ -75,7 +75,7 @@ def survey_page(report: Report) -> str:
     )
 
 
-def reproduction_page(found: Reproduction, images: Mapping[str, bytes]) -> str:
+def reproduction_page(found: Reproduction, images: Mapping[str, Sequence[plots.Image]]) -> str:
     counts = Counter(statement.standing for statement in found.statements if not statement.control)
     return render(
         "reproduction.html",
@@ -84,15 +84,14 @@ def reproduction_page(found: Reproduction, images: Mapping[str, bytes]) -> str:
         headline=found.title,
         tally="Of the paper's claims: " + ", ".join(f"{standing} {count}" for standing, count in counts.items()) + ".",
         classes=tables.STANDINGS,
-        images={name: plots.data_url(image) for name, image in images.items()},
+        images=images,
         setting=[("seed", found.seed), ("settings", tables.keywords(found.settings)), *found.versions.items()],
     )
 
 
-def analysis_page(found: Analysis, images: Mapping[str, bytes]) -> str:
-    urls = {name: plots.data_url(image) for name, image in images.items()}
+def analysis_page(found: Analysis, images: Mapping[str, Sequence[plots.Image]]) -> str:
     return render(
-        "analysis.html", found=found, verdict="", headline=found.headline, images=urls, setting=found.versions.items()
+        "analysis.html", found=found, verdict="", headline=found.headline, images=images, setting=found.versions.items()
     )
 
 
@@ -118,7 +117,7 @@ def _comparison(report: Report) -> dict[str, Any]:
                 "title": f"{problem}, under {noise} noise",
                 "table": tables.measurements(comparison, entries),
                 "remarks": tables.remarks(comparison, entries),
-                "images": plots.of_setting(entries, comparison.methods),
+                "images": [plots.of_panel(panel, comparison.methods) for panel in panels.of_setting(entries)],
             }
             for (problem, noise), entries in tables.settings(comparison).items()
         ],

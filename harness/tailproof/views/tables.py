@@ -24,6 +24,10 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
+def short_name(candidate: str) -> str:
+    return candidate.removeprefix("reference.")
+
+
 def keywords(values: Mapping[str, Any]) -> str:
     """Format settings as the command line takes them."""
     lists = {key: value if isinstance(value, tuple | list) else [value] for key, value in values.items()}

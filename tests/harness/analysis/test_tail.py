@@ -85,7 +85,7 @@ def test_every_form_of_the_same_samples_gives_one_answer(tmp_path, run):
     assert (status, stored["tail_index"]) == (0, pytest.approx(tailproof.tail(norms)["tail_index"]))
     assert stored["interval"][0] < stored["tail_index"] < stored["interval"][1]
     assert run("report", tmp_path / "out.json")[:2] == (0, out)
-    assert (tmp_path / "out/report.html").read_text().count("<img") == 1
+    assert (tmp_path / "out/report.html").read_text().count("<img") >= 2
 
 
 @pytest.mark.parametrize(

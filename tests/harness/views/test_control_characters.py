@@ -67,7 +67,7 @@ def page_of(record, folder):
 
 
 @pytest.mark.parametrize(
-    ("make", "labelled_plots"), [(report, 3), (report_with_comparison, 0), (reproduction, 2), (analysis, 2)]
+    ("make", "labelled_plots"), [(report, 3), (report_with_comparison, 2), (reproduction, 2), (analysis, 2)]
 )
 def test_control_characters_become_spaces_everywhere_but_in_the_json(make, labelled_plots, tmp_path):
     record = make()
