@@ -1,14 +1,16 @@
 """Searches with Hypothesis, set up so that the same seed always gives the same result."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from random import Random
 from typing import TypeVar
 from unittest.mock import patch
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis.internal.conjecture import providers
-from hypothesis.internal.conjecture.engine import ConjectureRunner
+from hypothesis.internal.conjecture.data import ConjectureData
+from hypothesis.internal.conjecture.engine import ConjectureRunner, RunIsComplete
 from hypothesis.internal.constants_ast import Constants
 from hypothesis.strategies import SearchStrategy
 
@@ -21,8 +23,8 @@ class _FoundError(Exception):
     pass
 
 
-class _StopShrinking(BaseException):
-    """Raised to stop shrinking. It is not an Exception, so that Hypothesis lets it through."""
+class _StopSearching(BaseException):
+    """Raised when a search has used its budget. It is not an Exception, so that Hypothesis lets it through."""
 
 
 @contextmanager
@@ -35,11 +37,11 @@ def _without_local_constants() -> Iterator[None]:
         yield
 
 
-def _run_test(strategy: SearchStrategy[_Example], test: Callable[[_Example], None], count: int, seed: int) -> None:
-    settings = hypothesis.settings(
+def _settings(count: int, *phases: Phase) -> hypothesis.settings:
+    return hypothesis.settings(
         hypothesis.settings.get_profile("default"),
         max_examples=count,
-        phases=(Phase.generate, Phase.shrink),
+        phases=phases,
         database=None,
         deadline=None,
         derandomize=False,
@@ -47,6 +49,10 @@ def _run_test(strategy: SearchStrategy[_Example], test: Callable[[_Example], Non
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.quiet,
     )
+
+
+def _run_test(strategy: SearchStrategy[_Example], test: Callable[[_Example], None], count: int, seed: int) -> None:
+    settings = _settings(count, Phase.generate, Phase.shrink)
     with _without_local_constants():
         hypothesis.seed(seed)(settings(hypothesis.given(strategy)(test)))()
 
@@ -62,7 +68,7 @@ def smallest(
         nonlocal left
         left -= bool(bad)
         if left < 0:
-            raise _StopShrinking
+            raise _StopSearching
         if is_bad(example):
             bad.append(example)
             raise _FoundError
@@ -70,7 +76,7 @@ def smallest(
     # Hypothesis would follow each new example with several near copies, and leave whole kinds of problem untried.
     no_copies = patch.object(ConjectureRunner, "generate_mutations_from", lambda *_: None)
     # A candidate that keeps state between runs fails on an example and then passes on it.
-    with suppress(_FoundError, _StopShrinking, hypothesis.errors.Flaky), no_copies:
+    with suppress(_FoundError, _StopSearching, hypothesis.errors.Flaky), no_copies:
         _run_test(strategy, test, count, seed)
     return bad[-1] if bad else None
 
@@ -93,3 +99,32 @@ def _drawn(strategy: SearchStrategy[_Example], count: int, seed: int) -> list[_E
 
     _run_test(strategy, keep, count, seed)
     return drawn
+
+
+def climb(
+    score: Callable[[Sequence[int]], float | None],
+    largest: Sequence[int],
+    starts: Sequence[Sequence[int]],
+    *,
+    at_random: int,
+    seed: int,
+) -> None:
+    """Run Hypothesis's targeted search on tuples of integers, each from 0 to its `largest`, until a score is None.
+
+    It scores the starts and some random tuples, and climbs from the best. `hypothesis.target` cannot be given starts,
+    so this drives its engine directly.
+    """
+
+    def test(data: ConjectureData) -> None:
+        value = score([data.draw_integer(0, most) for most in largest])
+        if value is None:
+            raise _StopSearching
+        data.target_observations["score"] = max(value, -1e300)
+
+    random = Random(seed)
+    runner = ConjectureRunner(test, settings=_settings(10_000, Phase.target), random=random)
+    drawn = [[random.choice((0, random.randint(0, most))) for most in largest] for _ in range(at_random)]
+    with suppress(_StopSearching, RunIsComplete), _without_local_constants():
+        for values in (*starts, *drawn):
+            runner.cached_test_function(tuple(values))
+        runner.optimise_targets()

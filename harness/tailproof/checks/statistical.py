@@ -10,7 +10,7 @@ import numpy as np
 from tailproof.basics.profiles import CONFIDENCE
 from tailproof.definitions.candidates import Candidate
 from tailproof.definitions.claims import Context
-from tailproof.numerics.statistics import Estimate
+from tailproof.numerics.statistics import Bend, Estimate
 from tailproof.records.results import Finding, Verdict
 from tailproof.simulation.ensemble import Ensemble, Trial, simulate
 from tailproof_reference.randomness import derive_key
@@ -43,6 +43,15 @@ def require_nonzero_error(logs: Any) -> None:
 
 def rounded(count: float) -> str:
     return f"{float(f'{count:.2g}'):,.0f}"
+
+
+def bend_note(bend: Bend, axis: str, margin: float) -> str:
+    settled = max(bend.settled_at(margin / 5), 4 * bend.end)
+    return (
+        f"The slope is still bending with {axis}: it goes from {bend.first:.3f} at the start of the grid to "
+        f"{bend.last:.3f} at its end, so another grid, as in another profile, gives another interval. If the bend fades "
+        f"like {axis}^(-1/3), a grid up to {axis} = {rounded(settled)} would settle it to within {margin / 5:.2g}."
+    )
 
 
 def run_each(checks: Sequence[Any], candidate: Candidate, context: Context) -> list[Finding]:

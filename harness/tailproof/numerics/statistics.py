@@ -10,6 +10,9 @@ import scipy
 from tailproof.records.results import Verdict
 from tailproof_reference.interfaces import Floats
 
+_BEND_CONFIDENCE, _LEAST_BEND = 0.99, 0.01  # a smaller change of slope is of no interest beside a margin of 0.05
+_FADING = 1 / 3
+
 
 class Estimate(NamedTuple):
     value: float
@@ -72,6 +75,38 @@ def slope(grid: Floats, logs: Floats, variances: Floats, runs: int, confidence: 
     """
     value, weights = line(np.log(grid), logs)
     return around(value, float(weights**2 @ variances), runs, confidence)
+
+
+class Bend(NamedTuple):
+    """How a slope changes along the grid."""
+
+    first: float
+    """The slope between the first two grid points."""
+    last: float
+    """The slope between the last two."""
+    change: Estimate
+    start: float
+    end: float
+
+    @property
+    def is_clear(self) -> bool:
+        return self.change.low * self.change.high > 0 and abs(self.change.value) >= _LEAST_BEND
+
+    def settled_at(self, tolerance: float) -> float:
+        """Return the grid point from which the slope is within `tolerance` of its limit.
+
+        That supposes a term of lower order that fades like the cube root, as is typical of these theorems.
+        """
+        fading = (self.end / self.start) ** _FADING
+        return self.end * max(abs(self.last - self.first) / (fading - 1) / tolerance, 1) ** (1 / _FADING)
+
+
+def bend(grid: Floats, logs: Floats, variances: Floats, runs: int) -> Bend:
+    """Return how the slope changes from the first pair of grid points to the last."""
+    x, first, last = np.log(grid), np.zeros(len(grid)), np.zeros(len(grid))
+    first[:2], last[-2:] = np.array([-1, 1]) / (x[1] - x[0]), np.array([-1, 1]) / (x[-1] - x[-2])
+    change = around((last - first) @ logs, (last - first) ** 2 @ variances, runs, _BEND_CONFIDENCE)
+    return Bend(float(first @ logs), float(last @ logs), change, float(grid[1]), float(grid[-1]))
 
 
 def quantile(ordered: Floats, delta: float, confidence: float) -> Estimate:

@@ -1,0 +1,163 @@
+"""The verdict on the instances that a search found. They are measured again on noise that the search never saw."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tailproof.cases.assumptions.knobs import Setting
+from tailproof.cases.assumptions.noise import Planted
+from tailproof.cases.case import Case, Instance
+from tailproof.cases.storage import to_data
+from tailproof.checks.hunt.worst_case import Contender, Hunter
+from tailproof.checks.statistical import bend_note
+from tailproof.numerics import statistics
+from tailproof.records.results import Finding, Verdict
+from tailproof_reference.interfaces import Floats
+
+_PILOT_RUNS, _FEWEST_RUNS, _MOST_RUNS = 256, 256, 4000
+_PRECISION = 0.018  # the relative standard error of a worst error, which leaves a slope about 0.016 each way
+_SECOND_LOOK = 6  # the factor on the runs, if the first look cannot tell on which side of the margin the slope is
+_BIAS_OVER_BEND = 2  # a slope that bends towards its limit is up to about twice its change along the grid away from it
+
+
+def _confirmed(hunter: Hunter, settings: Sequence[Setting], worst: Sequence[Contender], factor: int) -> Floats:
+    """The logs of the errors, their variances, and the counts of runs, which do not depend on the runs themselves."""
+    found = []
+    for setting, contender in zip(settings, worst, strict=True):
+        wanted = hunter.measure(contender, setting, _PILOT_RUNS).variance * _PILOT_RUNS / _PRECISION**2
+        runs = round(factor * hunter.effort * min(max(wanted, _FEWEST_RUNS), _MOST_RUNS))
+        found.append(hunter.measure(contender, setting, runs, f"confirm {factor}"))
+    return np.array(found).T
+
+
+def judged(
+    hunter: Hunter,
+    settings: Sequence[Setting],
+    worst: Sequence[Contender],
+    *,
+    axis: str,
+    grid: Sequence[float],
+    claimed: float,
+    attained: float,
+    margin: float,
+    confidence: float,
+    doubt: float = 0.0,
+    slowing: float = 0.0,
+) -> Finding:
+    """Judge the slope of the worst errors against `grid`. From `attained`, less the margin, the claim is sharp.
+
+    A slope that is within `doubt` beyond the margin refutes nothing. Nor does one within `slowing` more, unless it is
+    too straight to be on its way to a steeper one.
+    """
+    points, most, each_look = np.array(grid, dtype=np.float64), claimed + margin, (1 + confidence) / 2
+    for factor in 1, _SECOND_LOOK:
+        logs, variances, counts = _confirmed(hunter, settings, worst, factor)
+        runs = int(min(counts[0], counts[-1]))
+        slope, bend = (
+            statistics.slope(points, logs, variances, runs, each_look),
+            statistics.bend(points, logs, variances, runs),
+        )
+        bar = most + doubt + min(slowing, max(-_BIAS_OVER_BEND * bend.change.low, 0))
+        if not (slope.low <= bar and most < slope.high and (slope.low <= most or most + doubt < slope.high)):
+            break
+    seen = f"{slope.value:.3g} [{slope.low:.3g}, {slope.high:.3g}] in {axis}, where the claim is {claimed:.3g}"
+    verdict, unrefuted = slope.verdict(-math.inf, most), f"Not refuted; the worst slope seen was {seen}"
+    if slope.low > bar and (bend.last > most + doubt or not bend.is_clear):
+        summary = f"Refuted, on this small instance: the worst error has a slope of {seen}"
+    elif verdict is Verdict.FAIL:
+        verdict = Verdict.INCONCLUSIVE
+        summary = f"{unrefuted}. The interval excludes the claim, but a true bound can look so over this range"
+    elif verdict is Verdict.INCONCLUSIVE:
+        summary = f"{unrefuted}. That is too near the edge of the margin, {most:.3g}, to decide"
+    elif slope.low >= attained - margin:
+        summary = f"Attained, so it cannot be improved: the worst error has a slope of {seen}"
+    else:
+        summary = unrefuted
+    if verdict is Verdict.PASS and slope.low > claimed:
+        summary += f". The interval excludes the claim, by less than the margin of {margin:g}"
+    stored = to_data(_stored(hunter, settings, worst))
+    data = {
+        "axis": axis,
+        "error": str(hunter.statement.error),
+        "statistic": "worst mean" if hunter.statement.log_delta is None else "worst quantile",
+        "grid": list(grid),
+        "errors": np.exp(logs).tolist(),
+        "relative_standard_errors": np.sqrt(variances).tolist(),
+        "allowed": (-math.inf, most),
+        "runs": runs,
+        "runs_by_point": counts.astype(int).tolist(),
+        "tried": hunter.tried,
+    }
+    excess = math.exp(logs[-1] - logs[0]) / (points[-1] / points[0]) ** claimed
+    details = (
+        *_described(settings[-1], worst[-1].instance),
+        f"Its error is {math.exp(logs[-1]):.3g}. That is {excess:.2g} times what the claim gives, if its constant is "
+        f"set by the worst error at {_where(settings[0])}, which was {math.exp(logs[0]):.3g}.",
+        f"The search tried {hunter.tried:,} instances, and these errors are from fresh seeds.",
+        *([bend_note(bend, axis, margin)] if bend.is_clear and axis == "T" else []),
+    )
+    finding = Finding(verdict, summary, details, slope.value, slope[1:], confidence, claimed, False, data)
+    if verdict is Verdict.FAIL:
+        return replace(finding, counterexample=stored)
+    return replace(finding, data={**data, "instances": stored})
+
+
+def _stored(hunter: Hunter, settings: Sequence[Setting], worst: Sequence[Contender]) -> tuple[dict[str, Any], ...]:
+    return tuple(
+        {
+            **setting._asdict(),
+            "case": Case(instance.problem, instance.start[None], instance.parameters, hunter.statement.steps(setting)),
+        }
+        for setting, (instance, *_) in zip(settings, worst, strict=True)
+    )
+
+
+def restored(stored: Sequence[Mapping[str, Any]]) -> tuple[list[Setting], list[Contender]]:
+    settings = [Setting(*(each[name] for name in Setting._fields)) for each in stored]
+    instances = [Instance(each["case"].problem, each["case"].start[0], each["case"].parameters) for each in stored]
+    return settings, [Contender(each, None, isinstance(_law(each), Planted)) for each in instances]
+
+
+def _law(instance: Instance) -> Any:
+    return getattr(getattr(instance.problem, "noise", instance.problem), "law", None)
+
+
+def _where(setting: Setting) -> str:
+    return f"T = {setting.horizon:,}" + (f" and delta = {setting.delta:.1g}" if setting.delta < 0.1 else "")
+
+
+def _described(setting: Setting, instance: Instance) -> list[str]:
+    problem, law, start = instance.problem, _law(instance), ", ".join(f"{x:.3g}" for x in instance.start)
+    if hasattr(problem, "objective"):
+        function, noise = _short(problem.objective), f"{type(problem.noise).__name__}({{}})"
+    else:
+        function, noise = "SineFamily.planar", f"{{}}, times {problem.gains} on its three channels"
+    planted = law if isinstance(law, Planted) else None
+    noise = noise.format(_short(planted.law if planted else law)) if law and law.scale else "none"
+    if planted:
+        large = "one large draw" if planted.count == 1 else f"{planted.count} large draws"
+        noise += (
+            f", in the runs with {large} in {planted.count * planted.width:,} samples, one in {0.5 / setting.delta:.1g}"
+        )
+    return [
+        f"The worst instance at {_where(setting)}, with sigma = {setting.sigma:g}:",
+        f"  problem {function}, from x = [{start}]",
+        f"  noise {noise}",
+    ]
+
+
+def _short(value: Any) -> str:
+    """A dataclass as a call, with three digits for each number."""
+    if isinstance(value, float):
+        return f"{value:.3g}"
+    if not hasattr(value, "__dataclass_fields__"):
+        return repr(value)
+    fields = (f"{name}={_short(getattr(value, name))}" for name in value.__match_args__ + _keywords(value))
+    return f"{type(value).__name__}({', '.join(fields)})"
+
+
+def _keywords(value: Any) -> tuple[str, ...]:
+    return tuple(name for name, each in value.__dataclass_fields__.items() if each.kw_only is True)

@@ -1,0 +1,191 @@
+"""The two checks of a stated theorem: of its exponent of T, and of its exponent of log(1/delta)."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import ClassVar
+
+from tailproof.basics.profiles import CONFIDENCE, Profile
+from tailproof.cases.assumptions.knobs import Setting
+from tailproof.checks.hunt.confirming import judged, restored
+from tailproof.checks.hunt.statement import Statement
+from tailproof.checks.hunt.worst_case import UNCONVERGED, Contender, Hunter
+from tailproof.checks.statistical import EarlyVerdictError
+from tailproof.checks.tail import POLYLOG_MARGIN
+from tailproof.definitions.candidates import Candidate
+from tailproof.definitions.claims import Check, Context, Cost
+from tailproof.records.results import Finding, Verdict
+from tailproof_reference.randomness import derive_key
+
+_SCOUTED = (35, 5)  # sizes of noise and problem that are followed to the second horizon, and to the third
+_CEILING_PENALTY = (
+    0.4  # an error that starts at a share u of its ceiling has a slope that is up to about 0.3 u too flat
+)
+_ONE_SPIKE_DELTA = 1e-6  # at the first horizon; the spike that is this rare takes far more than T steps to walk back
+_DEPTHS = (8, 16, 32, 64)  # log(1/delta)
+_ANY_COUNT = 16  # the largest `frequency` of a planted event, which has 0.4 log(1/delta) spikes
+
+
+@dataclass(frozen=True)
+class RateHunt(Check):
+    """Tries to refute the exponent of T."""
+
+    kind: ClassVar[str] = "rate"
+    statement: Statement
+
+    def cost(self, profile: Profile) -> Cost:
+        """A search costs about as much as twelve ensembles at each horizon."""
+        return Cost(round(12 * _effort(profile) * sum(map(self.statement.theorem.steps, self.statement.horizons))), 400)
+
+    def run(self, candidate: Candidate, context: Context) -> Finding:
+        hunter = Hunter(self.statement, candidate, context.key, _effort(context.profile))
+        settings = [Setting(1.0, 1.0, horizon) for horizon in self.statement.horizons]
+        return _along_horizons(hunter, settings, context, CONFIDENCE)
+
+
+@dataclass(frozen=True)
+class TailHunt(RateHunt):
+    """Tries to refute the exponent of log(1/delta), in two ways that share one false-alarm budget.
+
+    A power law shows as an error that one rare spike keeps from falling with T. Too low a power of the logarithm shows
+    at one T, as the spikes grow more numerous or larger.
+    """
+
+    kind: ClassVar[str] = "tail"
+
+    def cost(self, profile: Profile) -> Cost:
+        steps, runs = super().cost(profile)
+        return Cost(2 * steps, runs)
+
+    def run(self, candidate: Candidate, context: Context) -> Finding:
+        statement, confidence = self.statement, (1 + CONFIDENCE) / 2
+        first, second = statement.horizons[:2]
+        hunter = Hunter(statement, candidate, context.key, _effort(context.profile), most_spikes=0)
+        sizes = {*hunter.batch_sizes(Setting(1.0, 1.0, first))}
+        if len(sizes) != 1 or not statement.noise.can_plant(min(sizes)):
+            return Finding(Verdict.SKIP, _CANNOT_PLANT)
+        findings = []
+        for_horizons = not context.stored or context.stored[0]["horizon"] != context.stored[-1]["horizon"]
+        if for_horizons:
+            deltas = (
+                _ONE_SPIKE_DELTA * (first / horizon) ** (statement.order["p"] - 1) for horizon in statement.horizons
+            )
+            settings = [Setting(1.0, 1.0, *pair) for pair in zip(statement.horizons, deltas, strict=True)]
+            findings.append(_along_horizons(hunter, settings, context, confidence))
+        if not (for_horizons and (context.stored or findings[0].verdict is Verdict.FAIL)):
+            hunter = Hunter(statement, candidate, derive_key(context.key, "depths"), hunter.effort, _ANY_COUNT)
+            settings = [Setting(1.0, 1.0, second, math.exp(-depth)) for depth in _DEPTHS]
+            findings.append(_along_depths(hunter, settings, context, confidence))
+        worst = max(reversed(findings), key=lambda finding: finding.verdict is not Verdict.PASS)
+        other = [f"With one rare spike in a run: {each.summary}." for each in findings[:-1] if each is not worst]
+        return replace(worst, details=(*worst.details, *other))
+
+
+_CANNOT_PLANT = (
+    "The search for a bad tail plants rare draws in the runs. It can do that only if all samples have the same size, "
+    "if the noise class is a built-in one and, for Pareto noise, if a sample is one draw."
+)
+
+
+def _effort(profile: Profile) -> float:
+    """A profile cannot have less than the standard effort, which a margin of 0.05 needs."""
+    return max(profile.effort, 1.0)
+
+
+def _along_horizons(hunter: Hunter, settings: list[Setting], context: Context, confidence: float) -> Finding:
+    statement = hunter.statement
+    settings, worst = _replayed(hunter, context) if context.stored else _found(hunter, _hardest_scale(hunter, settings))
+    first, last = settings[0], settings[-1]
+    logarithms = (statement.log_factors(last) - statement.log_factors(first)) / math.log(last.horizon / first.horizon)
+    finding = judged(
+        hunter,
+        settings,
+        worst,
+        axis="T",
+        grid=[each.horizon for each in settings],
+        claimed=statement.exponent + logarithms,
+        margin=statement.margin,
+        confidence=confidence,
+        attained=statement.exponent,
+        slowing=_slowing(hunter, settings, worst),
+    )
+    if logarithms:
+        note = f"The claimed slope is the exponent, {statement.exponent:.3g}, and {logarithms:.2g} for the logarithms."
+        finding = replace(finding, details=(*finding.details, note))
+    return replace(finding, smallest_delta=last.delta) if worst and hunter.most_spikes is not None else finding
+
+
+def _slowing(hunter: Hunter, settings: Sequence[Setting], worst: Sequence[Contender]) -> float:
+    """How much flatter than its limit the slope may be, because the error cannot exceed that at the furthest start.
+
+    A share u of that ceiling is taken to show as u / (1 + u). A planted spike may hold the error at the ceiling, which
+    is what refutes a bound, so it gets no such allowance.
+    """
+    if worst[0].planted:
+        return 0.0
+    first, last = (min(hunter.progress(worst[i], settings[i]), 0.9) for i in (0, -1))
+    return max(math.log((1 - last) / (1 - first)) / math.log(settings[-1].horizon / settings[0].horizon), 0.0)
+
+
+def _along_depths(hunter: Hunter, settings: list[Setting], context: Context, confidence: float) -> Finding:
+    claimed = hunter.statement.log_delta or 0.0
+    settings, worst = (
+        _replayed(hunter, context) if context.stored else _found(hunter, _steepest_scale(hunter, settings))
+    )
+    finding = judged(
+        hunter,
+        settings,
+        worst,
+        axis="log(1/delta)",
+        grid=[-math.log(each.delta) for each in settings],
+        claimed=claimed,
+        margin=POLYLOG_MARGIN,
+        confidence=confidence,
+        attained=claimed,
+        doubt=claimed / 2,
+    )
+    return replace(finding, smallest_delta=settings[-1].delta)
+
+
+def _found(hunter: Hunter, settings: list[Setting]) -> tuple[list[Setting], list[Contender]]:
+    return settings, hunter.worst(settings)
+
+
+def _replayed(hunter: Hunter, context: Context) -> tuple[list[Setting], list[Contender]]:
+    """The first setting is searched again, since under a mended schedule its stored instance may not be the worst."""
+    settings, (stored, *later) = restored(context.stored)
+    return settings, [hunter.runoff([stored, hunter.worst_at_first(settings[0], [])], settings[0]), *later]
+
+
+def _hardest_scale(hunter: Hunter, settings: Sequence[Setting]) -> list[Setting]:
+    """The sizes of noise and problem at which the known hard families have left their start, and then fall slowest."""
+    rivals = [(scale, hunter.hardest_known(scale[0])[:2]) for scale in hunter.scales(settings)]
+    rivals = [(scale, hard) for scale, hard in rivals if hunter.progress(hard[0], scale[0]) <= UNCONVERGED]
+    if not rivals:
+        raise EarlyVerdictError(
+            Verdict.INCONCLUSIVE,
+            f"Not refuted, and not tested: at T = {settings[0].horizon:,} the worst error is over {UNCONVERGED:.0%} of "
+            "that at the start, at every size of noise and problem. Either the method does not converge, or it needs "
+            "longer horizons: set them with horizons=",
+        )
+
+    def promise(point: int, rival: tuple[list[Setting], list[Contender]]) -> float:
+        scale, hard = rival
+        slope = hunter.growth(hard, scale[0], scale[point]) / math.log(scale[point].horizon / scale[0].horizon)
+        return slope - _CEILING_PENALTY * hunter.progress(hard[0], scale[0])
+
+    for point, count in enumerate(_SCOUTED, start=1):
+        rivals = sorted(rivals[:count], key=partial(promise, point), reverse=True)
+    return rivals[0][0]
+
+
+def _steepest_scale(hunter: Hunter, settings: Sequence[Setting]) -> list[Setting]:
+    """The size of the noise, and then of the problem, at which the known hard events raise the error most."""
+
+    def growth(scale: list[Setting]) -> float:
+        return hunter.growth(hunter.hardest_known(scale[0], planted=True), scale[0], scale[-1], only_planted=True)
+
+    scales = list(hunter.scales(settings))
+    by_noise = max({scale[0].sigma: scale for scale in reversed(scales)}.values(), key=growth)
+    return max((scale for scale in scales if scale[0].sigma == by_noise[0].sigma), key=growth)

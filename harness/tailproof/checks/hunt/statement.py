@@ -1,0 +1,72 @@
+"""A theorem as a paper states it, at one value of p or theta."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tailproof.cases.assumptions.knobs import Setting
+from tailproof.cases.assumptions.noise import NoiseClass
+from tailproof.cases.assumptions.problems import Compositions, SingleLevel
+from tailproof.cases.case import Instance
+from tailproof.checks.hunt.errors import Error
+from tailproof.definitions.algorithms import Theorem
+from tailproof.simulation.ensemble import Trial
+
+_FAR = 2**36  # a horizon at which a schedule has taken its final form
+
+
+@dataclass(frozen=True)
+class Statement:
+    """On every instance, the error is at most C log(1/delta)^log_delta log(T)^log_horizon T^exponent.
+
+    C depends on the constants alone. If `log_delta` is None the bound is on the mean, and otherwise it holds with
+    probability 1 - delta.
+    """
+
+    problems: SingleLevel | Compositions
+    noise: NoiseClass
+    order: dict[str, float]
+    theorem: Theorem
+    error: Error
+    exponent: float
+    log_delta: float | None
+    log_horizon: float
+    horizons: tuple[int, ...]
+    margin: float
+
+    def constants(self, setting: Setting) -> Any:
+        return self.problems.constants(setting, self.order)
+
+    def steps(self, setting: Setting) -> int:
+        return self.theorem.steps(setting.horizon)
+
+    def trial(self, instance: Instance, setting: Setting) -> Trial:
+        return Trial(instance, self.steps(setting), self.error.score(instance), error=str(self.error))
+
+    def log_factors(self, setting: Setting) -> float:
+        """The logarithm of the bound's logarithmic factors."""
+        depth, duration = -math.log(setting.delta), math.log(setting.horizon)
+        return (self.log_delta or 0) * math.log(depth) + self.log_horizon * math.log(duration)
+
+    def unsettled(self, setting: Setting) -> float:
+        """How far the schedule's exponents of T, at this horizon, are from those that it has in the end."""
+
+        def exponents(horizon: int) -> Any:
+            sizes = [self._log_arguments(setting._replace(horizon=each)) for each in (horizon, 2 * horizon)]
+            return (sizes[1] - sizes[0]) / math.log(2)
+
+        far = _FAR if self.theorem.steps(2) == 2 else math.isqrt(_FAR)
+        return float(np.abs(exponents(setting.horizon) - exponents(far)).max())
+
+    def _log_arguments(self, setting: Setting) -> Any:
+        """The logarithm of each number in the last step's arguments, and of its distance from 1, as for a momentum."""
+        sizes = []
+        for value in self.theorem.schedule(self.constants(setting)).values():
+            last: Callable[[int], Any] = value if callable(value) else lambda t, value=value: value
+            for number in np.ravel(np.array(last(self.steps(setting)), dtype=object)):
+                if isinstance(number, int | float):
+                    sizes += [number, *[1 - number] * (isinstance(number, float) and not callable(value))]
+        return np.array([math.log(max(abs(size), 1e-300)) for size in sizes])
