@@ -76,7 +76,7 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.extras: .venv/.bench
-	$(INSTALL) --editable '.[bert,dask,keras,optax,torch]' playwright pytorch-optimizer
+	$(INSTALL) --editable '.[bert,dask,keras,optax,tensorboard,torch]' playwright pytorch-optimizer
 	@touch $@
 
 # timm imports torchvision, which its optimizers do not use. This old one imports beside any build of PyTorch.

@@ -208,15 +208,16 @@ def tail(
     diameter: float | None = None,
     horizon: int | None = None,
 ) -> Analysis:
-    """The tail of gradient noise, from norms, signed numbers or vectors: an array, a frame, or .npy, .npz or CSV.
+    """The tail of gradient norms or noise, and what clipping would do to them.
 
-    `column` picks a column or an array of the file. With `lipschitz`, and `diameter` or `horizon` if they are known,
-    it also gives the theorems' schedules, at the given `p` or else at the largest that is safe.
+    `samples` is a training log, a folder or a list of them, a data frame, or an array or file of norms, signed numbers
+    or vectors. `column` picks a column or an array of the file. With `lipschitz`, and `diameter` or `horizon` if they
+    are known, it also gives the theorems' schedules, at the given `p` or else at the largest that is safe.
     """
     from tailproof.analysis import noise
-    from tailproof.analysis.samples import samples_of
+    from tailproof.analysis.samples import noise_of
 
-    return noise.analyse(samples_of(samples, column), p=p, lipschitz=lipschitz, diameter=diameter, horizon=horizon)
+    return noise.analyse(noise_of(samples, column), p=p, lipschitz=lipschitz, diameter=diameter, horizon=horizon)
 
 
 def fit(
@@ -230,11 +231,11 @@ def fit(
     exponent: float | None = None,
     at_most: bool = False,
 ) -> Analysis:
-    """The rate and the dependence on delta of runs, from a CSV file or a data frame with the columns run and step.
+    """The rate and the dependence on delta of runs, from a log, a folder, a data frame or a list of them.
 
-    The error is the `column` less the `minimum`. The slope is that of the "geometric" mean or the "mean" of the runs,
-    over the steps from `first` to `last`. A claimed `exponent` is tested by the rule of `check`, and only from above
-    if `at_most`.
+    The error is the `column` less the `minimum`, and by default the training loss where there is no column "error".
+    The slope is that of the "geometric" mean or the "mean" of the runs, over the steps from `first` to `last`. A
+    claimed `exponent` is tested by the rule of `check`, and only from above if `at_most`.
     """
     from tailproof.analysis import runs
 

@@ -1,4 +1,4 @@
-"""`tailproof tail`: estimate p and sigma from samples of gradient noise, and give the theorems' schedules."""
+"""`tailproof tail`: the tail of gradient noise, what clipping would do to it, and the theorems' schedules."""
 
 import math
 from collections.abc import Iterator
@@ -6,100 +6,107 @@ from typing import Any
 
 import numpy as np
 
-from tailproof.analysis.samples import Samples
-from tailproof.analysis.tail_estimates import FEWEST, Shape, Tail
+from tailproof.analysis import clipping, history
+from tailproof.analysis.curves import Curves
+from tailproof.analysis.drift import Pool
+from tailproof.analysis.samples import read_as
+from tailproof.analysis.tail_estimates import FEWEST, Shape, Tail, clipped_count
 from tailproof.basics.errors import UsageError
 from tailproof.basics.versions import versions
-from tailproof.numerics import statistics
 from tailproof.records.analysis import CONFIDENCE, Analysis
 from tailproof.records.figures import Figure, Panel, Series
 from tailproof.records.numbers import interval
-from tailproof_reference.interfaces import Floats
 from tailproof_reference.schedules import weakly_convex as schedules
 
 _INDEX_GAP = 0.05  # p stays this far below the lowest plausible tail index, at which sigma is infinite
-_DRIFT = 1.3  # the change of scale that earns a warning; a smaller one adds little to any tail
+_NOTABLE_INFLATION = 1.5  # a smaller one widens an interval by under a quarter, and is not mentioned
+_ESTIMATES = ("tail_index", "interval", "tail_index_at_least", "theta", "theta_interval", "p", "sigma")
 
 
 def analyse(
-    samples: Samples, *, p: float | None, lipschitz: float | None, diameter: float | None, horizon: int | None
+    noise: Curves, *, p: float | None, lipschitz: float | None, diameter: float | None, horizon: int | None
 ) -> Analysis:
     if p is not None and not 1 < p <= 2:
         raise UsageError(f"p must be in (1, 2], got {p:g}")
     if lipschitz is None and (diameter or horizon):
         raise UsageError("a schedule needs --lipschitz, the bound G on the gradient's norm")
-    tail = Tail(np.sort(np.abs(samples.values))[::-1])
-    if (count := np.count_nonzero(tail.sizes)) < FEWEST:
+    if (count := np.count_nonzero(noise.values)) < FEWEST:
+        advice = f"A tail needs {FEWEST}, and a clear answer thousands: log every step, or give several runs."
         raise UsageError(
-            f"too few samples: {count} that are not 0, read as {samples.read_as}. "
-            f"A tail needs {FEWEST} rows, and a clear answer thousands."
+            " ".join([f"too few samples: {count} that are not 0, read as {read_as(noise)}.", *noise.notes, advice])
         )
-    index, (bend, error) = tail.index(tail.count), tail.bend
-    is_power, is_lighter = tail.shape is Shape.POWER, tail.shape is Shape.LIGHTER
-    values: dict[str, Any] = {
-        "samples": len(tail.sizes),
-        "shape": tail.shape.value,
-        "tail_index": index.value if is_power else None,
-        "interval": index[1:] if is_power else None,
-        "theta": tail.theta.value if is_lighter else None,
-        "theta_interval": tail.theta[1:] if is_lighter else None,
-        "confidence": CONFIDENCE,
-        "p": None,
-        "sigma": None,
-    }
-    lines = [
-        f"{len(tail.sizes):,} samples, read as {samples.read_as}. Intervals are at {CONFIDENCE:.0%}.",
-        f"The tail's bend is {bend:.2f} +- {error:.2f}. A power tail has 0, and a Weibull or Gaussian one about -1.",
-        *_drift(np.abs(samples.values)),
-    ]
-    if tail.capped:
-        headline = f"Undecided: the largest {tail.capped:,} samples are equal, as after clipping."
-        lines[1] = "Clipping hides the tail. Record the noise before it is clipped."
-    elif is_power:
+    past = history.History.of(noise)
+    tail = Tail.of_sequence(past.pool.steady)
+    values: dict[str, Any] = {"samples": len(noise.values), "runs": len(noise.names), "confidence": CONFIDENCE}
+    changes, of_changes, over_time = history.describe(past)
+    thresholds, of_thresholds = clipping.describe(past.pool)
+    headline, findings = estimate(past.pool, tail, p, values)
+    values |= of_changes | of_thresholds
+    runs = f" of {len(noise.names):,} runs" * (len(noise.names) > 1)
+    opening = f"{len(noise.values):,} samples{runs}, read as {read_as(noise)}. Intervals are at {CONFIDENCE:.0%}."
+    lines = [opening, *noise.notes, *changes, *findings, *thresholds]
+    if lipschitz is not None:
+        lines += _schedules(values, lipschitz, diameter, horizon)
+    return Analysis("tail", headline, lines, values, versions(), [tail_figure(tail), over_time])
+
+
+def estimate(pool: Pool, tail: Tail, p: float | None, values: dict[str, Any]) -> tuple[str, list[str]]:
+    """Return a headline and sentences about the tail, and add its estimates to `values`."""
+    values |= {"shape": Shape.UNDECIDED.value, **dict.fromkeys(_ESTIMATES)}
+    if clipped := max(map(clipped_count, [pool.sizes, *(course.sizes for course in pool.courses)])):
+        advice = "Clipping hides the tail, and what a higher threshold would do. Record the norm before it is clipped."
+        return f"Undecided: the largest {clipped:,} samples are equal, as after clipping.", [advice]
+    index, lines = tail.index(tail.count), []
+    values["shape"] = tail.shape.value
+    if tail.inflation > _NOTABLE_INFLATION:
+        lines.append(f"Large norms come in clusters, so {tail.inflation:.1f} samples count as one independent sample.")
+    if tail.shape is Shape.POWER:
         headline = f"A power tail, of index {interval(index)}."
-        lines.append(f"The index rests on the largest {tail.count:,} samples. No theta makes such noise sub-Weibull.")
-        lines.append("The index is overestimated if the tail nears its power slowly, as for a sum of products.")
-        lines += _moments(tail, p, values)
-    elif is_lighter:
+        values |= {"tail_index": index.value, "interval": index[1:], "tail_index_at_least": index.low}
+        lines.append(
+            f"The index rests on the largest {tail.count:,} samples, and its interval allows for a tail that nears its "
+            "power slowly. Moments of an order below the index are finite, so the variance is finite above 2."
+        )
+        lines += _moments(pool, tail, p, values)
+    elif tail.shape is Shape.LIGHTER:
         headline = f"No power tail. Over the observed range it is sub-Weibull, with theta {interval(tail.theta)}."
         theta = max(0.5, tail.theta.high)
-        values |= {"p": p or 2.0, "sub_weibull_theta": theta, "sub_weibull_sigma": tail.sub_weibull_scale(theta)}
+        values |= {"theta": tail.theta.value, "theta_interval": tail.theta[1:], "p": p or 2.0}
+        values |= {"sub_weibull_theta": theta, "sub_weibull_sigma": tail.sub_weibull_scale(theta)}
         values["sigma"] = tail.empirical_moment_root(values["p"])
+        lines.append("Gaussian noise has a theta of 0.5, and exponential noise 1. A larger theta is a heavier tail.")
         lines.append(
             "p = {p:g} with sigma = {sigma:.4g}; "
             "or theta = {sub_weibull_theta:.3g} with sigma = {sub_weibull_sigma:.4g}.".format(**values)
         )
     else:
-        headline = "Undecided: too few samples to tell a power tail from a lighter one, or a tail between the two."
+        why = "too few samples to tell a power tail from a lighter one, or a tail between the two"
+        if tail.may_be_lognormal:
+            why = "a lognormal law fits, whose tail is between a power and a Weibull one"
+        headline, values["tail_index_at_least"] = f"Undecided: {why}.", index.low
         lines.append(
-            f"If it is a power tail, its index is {interval(index)}; if a Weibull one, theta is {interval(tail.theta)}."
+            f"The tail index is at least {index.low:.3g}. It has no upper bound, and theta no interval, "
+            "since either would rest on a shape that is not known."
         )
-    if lipschitz is not None:
-        lines += _schedules(values, lipschitz, diameter, horizon)
-    return Analysis("tail", headline, lines, values, versions(), [tail_figure(tail)])
+    if pool.is_rescaled and values["sigma"]:
+        lines.append("Sigma changes with the scale. It is given where the median is largest, and has no interval.")
+    return headline, lines
 
 
-def _drift(sizes: Floats) -> Iterator[str]:
-    quarter = len(sizes) // 4
-    first, last = (statistics.quantile(np.sort(part), 0.5, 0.99) for part in (sizes[:quarter], sizes[-quarter:]))
-    if last.low > _DRIFT * first.high or first.low > _DRIFT * last.high:
-        yield (
-            f"Beware: the median moves from {first.value:.3g} in the first quarter to {last.value:.3g} in the last. "
-            "Noise whose size changes over time looks heavier than it is. Record it at one point of the training."
-        )
-
-
-def _moments(tail: Tail, p: float | None, values: dict[str, Any]) -> Iterator[str]:
+def _moments(pool: Pool, tail: Tail, p: float | None, values: dict[str, Any]) -> Iterator[str]:
     index = tail.index(tail.count)
     chosen = p or min(2.0, math.floor(100 * (index.low - _INDEX_GAP)) / 100)
     if not 1 < chosen < index.low:
         wanted = f"p = {p:g}. Without --p, the largest that is safe is taken" if p else "some p > 1"
         yield f"No theorem applies: the index may be as low as {index.low:.3g}, and must exceed {wanted}."
         return
-    sigma, sigma_high = (tail.moment_root(chosen, each) for each in (index.value, index.low))
-    values |= {"p": chosen, "sigma": sigma, "sigma_interval": (tail.moment_root(chosen, index.high), sigma_high)}
-    yield f"p = {chosen:g}, with sigma = {interval([sigma, *values['sigma_interval']])} from the fitted tail."
-    yield f"The empirical p-th moment would give sigma = {tail.empirical_moment_root(chosen):.3g}."
+    sigma = tail.sigma(chosen, pool.steady)
+    values |= {"p": chosen, "sigma": sigma.value, "sigma_interval": None if pool.is_rescaled else sigma[1:]}
+    yield (
+        f"E |noise|^p is sigma^p for p = {chosen:g}, with sigma = "
+        f"{f'{sigma.value:.3g}' if pool.is_rescaled else interval(sigma)} from the fitted tail. "
+        f"The samples alone would give {tail.empirical_moment_root(chosen):.3g}."
+    )
 
 
 def _schedules(values: dict[str, Any], lipschitz: float, diameter: float | None, horizon: int | None) -> Iterator[str]:
@@ -137,7 +144,7 @@ def tail_figure(tail: Tail) -> Figure:
     ranks = np.unique(np.geomspace(1, np.count_nonzero(tail.sizes), 200).astype(int))
     top, depth = ranks[ranks <= tail.top_count], np.log((n + 1) / ranks)
     power = tail.sizes[tail.threshold_count] * (tail.threshold_count / top) ** (1 / tail.index(count).value)
-    weibull = tail.sizes[tail.shape_count] * (depth[: len(top)] / math.log(n / tail.shape_count)) ** tail.theta.value
+    weibull = tail.sizes[tail.shape_count] * (depth[: len(top)] / math.log(n / tail.shape_count)) ** tail.weibull_theta
     survival = [
         Series(label, sizes.tolist(), (ranks[: len(sizes)] / n).tolist())
         for label, sizes in (
@@ -160,6 +167,7 @@ def tail_figure(tail: Tail) -> Figure:
     ]
     return Figure(
         "tail",
-        f"A power tail is straight on the left and level on the right. The index is read at {count:,} samples.",
+        f"A power tail is straight on the left and level on the right. The index is read at {count:,} samples. "
+        "If the scale drifts, the sizes are scaled to its largest.",
         panels,
     )

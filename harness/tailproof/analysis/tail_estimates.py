@@ -8,10 +8,12 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import scipy
 
+from tailproof.analysis.correlation import variance_inflation
 from tailproof.numerics.statistics import Estimate
 from tailproof.records.analysis import CONFIDENCE
 from tailproof_reference.interfaces import Floats
@@ -22,8 +24,13 @@ _SHAPE_ERROR = 0.13  # the shape is fitted on the fewest top values that give th
 _FEWEST_IN_TAIL, _FEWEST_FOR_INDEX = 20, 100
 _FEWEST_EQUAL = 5
 _AGREEMENT = 3  # standard errors by which the estimates from two counts of top values may differ
-_SELECTION = 1.25  # widens the interval, as its count is chosen on the same data; without it, 95% covers 87%
+_SELECTION = 1.1  # widens an interval, as its count and the shape are chosen on the same data
 _UNDERSMOOTHING = 3  # divides the count at which a bias first shows, which is too large for a valid interval
+_REACH = 8  # the line through the spacings reads the tail at about its count over this
+_BIAS = 1.5, 0.75  # in units of median / threshold: how much too high and too low the logarithm of the index may read
+_THETA_BIAS = 0.15  # a tail that is not exactly Weibull's reads off by up to this, as the Gaussian's does
+_LOGNORMAL = 18.4  # Jarque and Bera's statistic of a lognormal sample's logarithms exceeds this once in 10,000
+_Z = float(scipy.special.ndtri((1 + CONFIDENCE) / 2))
 
 
 class Shape(StrEnum):
@@ -36,6 +43,18 @@ class Shape(StrEnum):
 class Tail:
     sizes: Floats
     """The absolute value of every sample, in descending order."""
+    inflation: float = 1.0
+    """The factor by which correlation between the samples multiplies the variance of an estimate."""
+
+    @classmethod
+    def of_sequence(cls, sizes: Floats) -> Self:
+        """Take sizes in the order of time, in which large ones may come in clusters."""
+        ordered = np.sort(sizes)[::-1]
+        threshold = ordered[int(_TOP_SHARE * np.count_nonzero(sizes)) // 2]
+        above, influences = sizes > threshold, np.zeros(len(sizes))
+        excesses = np.log(sizes[above] / threshold)
+        influences[above] = excesses - excesses.sum() / max(1, len(excesses))  # of each sample, on Hill's estimate
+        return cls(ordered, variance_inflation(influences))
 
     @cached_property
     def top_count(self) -> int:
@@ -57,28 +76,36 @@ class Tail:
 
     @cached_property
     def shape_count(self) -> int:
-        return next((k for k in self.counts if k * np.log(self.depths[:k]).var() > _SHAPE_ERROR**-2), self.top_count)
+        needed = self.inflation / _SHAPE_ERROR**2
+        return next((k for k in self.counts if k * np.log(self.depths[:k]).var() > needed), self.top_count)
+
+    def _power_of_depth(self, spacings: Floats) -> tuple[float, float]:
+        """The maximum-likelihood b in mean spacing ~ log(n / i)^b, and its standard error."""
+        x = np.log(self.depths[: len(spacings)])
+        x = x - x.mean()
+        fit = scipy.optimize.minimize_scalar(lambda b: np.mean(spacings * np.exp(-b * x)), bounds=(-20, 20))
+        return float(fit.x), math.sqrt(self.inflation / np.sum(x**2))
 
     @cached_property
     def bend(self) -> tuple[float, float]:
-        """The maximum-likelihood b in mean spacing ~ log(n / i)^b, and its standard error. Power: 0; Weibull: -1."""
-        spacings, x = self.spacings[: self.shape_count], np.log(self.depths[: self.shape_count])
-        x = x - x.mean()
-        fit = scipy.optimize.minimize_scalar(lambda b: np.mean(spacings * np.exp(-b * x)), bounds=(-6, 6))
-        return float(fit.x), float(np.sum(x**2) ** -0.5)
+        """How the spacings change with depth, and the standard error. A power tail has 0, and a Weibull one -1."""
+        return self._power_of_depth(self.spacings[: self.shape_count])
 
     @cached_property
-    def capped(self) -> int:
-        """The number of largest values that are equal up to float32 rounding, or 0 if so few could be chance."""
-        equal, near = (int(np.sum(self.sizes >= (1 - gap) * self.sizes[0])) for gap in (1e-5, 1e-4))
-        return equal if equal >= max(_FEWEST_EQUAL, near / 2) else 0
+    def may_be_lognormal(self) -> bool:
+        """A lognormal tail bends by about -0.6, and the largest values alone often mistake it for either shape."""
+        logs = np.log(self.sizes[: np.count_nonzero(self.sizes)])
+        scores = (logs - logs.mean()) / logs.std()
+        squares = scores * scores
+        skewness, kurtosis = squares @ scores / len(logs), squares @ squares / len(logs) - 3
+        return bool(len(logs) * (skewness**2 / 6 + kurtosis**2 / 24) < _LOGNORMAL * self.inflation)
 
     @cached_property
     def shape(self) -> Shape:
         """The shape, if the other one is rejected at 1%. Power tails such as Student's t still bend by up to -0.4."""
-        bend, error = self.bend
-        if self.capped:
+        if clipped_count(self.sizes) or self.may_be_lognormal:
             return Shape.UNDECIDED
+        bend, error = self.bend
         if bend > -0.45 and bend - 2.33 * error > -1:
             return Shape.POWER
         return Shape.LIGHTER if bend < -0.75 and bend + 2.33 * error < -0.4 else Shape.UNDECIDED
@@ -88,34 +115,60 @@ class Tail:
 
         Hill's estimate, the mean spacing, is biased wherever the law is not exactly Pareto. So this fits a line to the
         spacings against i and takes its value at 0 (Feuerverger and Hall, 1999), at twice the standard error.
+
+        A bias remains that the sample need not show. A norm is a spike plus an ordinary gradient, which shifts it by
+        about the median, and so changes the spacings at a size x by a share of about median / x. The interval allows
+        for that.
         """
         spacings = self.spacings[:count]
         inverse = max(float(np.polyfit(np.arange(count) + 0.5, spacings, 1)[1]), float(spacings.mean()) / 4, 1e-300)
-        factor = math.exp(float(scipy.stats.norm.ppf((1 + CONFIDENCE) / 2)) * 2 * _SELECTION / math.sqrt(count))
-        return Estimate(1 / inverse, 1 / inverse / factor, factor / inverse)
+        below, above = self._margins(count)
+        return Estimate(1 / inverse, math.exp(-below) / inverse, math.exp(above) / inverse)
+
+    def _margins(self, count: int) -> tuple[float, float]:
+        """How far the interval reaches below and above the logarithm of the index."""
+        chance = _Z * 2 * _SELECTION * math.sqrt(self.inflation / count)
+        shift = float(self.sizes[round(self.top_count / _TOP_SHARE / 2)] / self.sizes[count // _REACH])
+        return chance + _BIAS[0] * shift, chance + _BIAS[1] * shift
 
     @cached_property
     def count(self) -> int:
-        """The count for the index: part of the largest count that agrees with all smaller ones (Lepski's rule)."""
-        counts = np.array([k for k in self.counts if k >= _FEWEST_FOR_INDEX] or [self.top_count])
-        logs = np.log([self.index(k).value for k in counts])
+        """The count for the index: that of the narrowest interval, among those well short of a visible bias.
+
+        A bias is visible at the first count that disagrees with a smaller one (Lepski's rule).
+        """
+        counts = np.array([k for k in self.counts if k >= _FEWEST_FOR_INDEX * self.inflation] or [self.top_count])
+        logs, most = np.log([self.index(k).value for k in counts]), self.top_count // 2
         for j, k in enumerate(counts):
-            if np.any(np.abs(logs[:j] - logs[j]) > _AGREEMENT * 2 * np.sqrt(1 / counts[:j] - 1 / k)):
-                return max(int(counts[0]), int(k) // _UNDERSMOOTHING)
-        return max(int(counts[0]), self.top_count // 2)
+            errors = 2 * np.sqrt(self.inflation * (1 / counts[:j] - 1 / k))
+            if np.any(np.abs(logs[:j] - logs[j]) > _AGREEMENT * errors):
+                most = int(k) // _UNDERSMOOTHING
+                break
+        allowed = [*counts[counts < most].tolist(), max(int(counts[0]), most)]
+        return min(allowed, key=lambda k: sum(self._margins(k)))
 
     @property
     def threshold_count(self) -> int:
         """The rank at which the fitted power tail replaces the sample, where the line of `index` is near its limit."""
-        return max(min(_FEWEST_IN_TAIL, self.top_count), self.count // 8)
+        return max(min(_FEWEST_IN_TAIL, self.top_count), self.count // _REACH)
+
+    @cached_property
+    def weibull_theta(self) -> float:
+        """The theta of the tail exp(-(x / sigma)^(1 / theta)) that fits the observed range."""
+        return float(np.mean(self.spacings[: self.shape_count] * self.depths[: self.shape_count]))
 
     @cached_property
     def theta(self) -> Estimate:
-        """The parameter theta of the Weibull tail that fits the observed range."""
-        count = self.shape_count
-        total = float(np.sum(self.spacings[:count] * self.depths[:count]))
-        low, high = scipy.stats.gamma.interval(CONFIDENCE, count)
-        return Estimate(total / count, total / float(high), total / float(low))
+        """Estimate theta from the gaps between the largest values, which grow like log(n / i)^(theta - 1).
+
+        Gaps do not change when the values are shifted, as ratios do: `weibull_theta` reads a Gaussian's 0.5 as 0.62,
+        and as far less in many dimensions. It is the more precise, though, and is the estimate where the gaps agree.
+        """
+        count = self.top_count
+        power, error = self._power_of_depth(-np.arange(1.0, count + 1) * np.diff(self.sizes[: count + 1]))
+        theta, margin = max(0.0, power + 1), _Z * _SELECTION * error + _THETA_BIAS
+        value = self.weibull_theta if abs(self.weibull_theta - theta) < _Z * error else theta
+        return Estimate(value, max(0.0, theta - margin), theta + margin)
 
     def empirical_moment_root(self, p: float) -> float:
         return float(self.sizes[0] * np.mean((self.sizes / self.sizes[0]) ** p) ** (1 / p))
@@ -126,6 +179,14 @@ class Tail:
         total = np.sum((self.sizes[count:] / unit) ** p) + count * index / (index - p)
         return float(unit * (total / len(self.sizes)) ** (1 / p))
 
+    def sigma(self, p: float, sequence: Floats) -> Estimate:
+        """Estimate (E X^p)^(1/p), allowing for the index's interval and for chance in the `sequence` of the sizes."""
+        index, unit = self.index(self.count), self.sizes[self.threshold_count]
+        terms = np.where(sequence > unit, index.value / (index.value - p), np.minimum(sequence / unit, 1) ** p)
+        chance = math.exp(_Z * terms.std() / terms.mean() * math.sqrt(variance_inflation(terms) / len(terms)) / p)
+        value, high, low = (self.moment_root(p, each) for each in index)
+        return Estimate(value, low / chance, high * chance)
+
     def sub_weibull_scale(self, theta: float) -> float:
         """Solve E exp((X / sigma)^(1 / theta)) = 2 for sigma, on the sample with a Weibull tail beyond a threshold."""
         count, n = self.shape_count, len(self.sizes)
@@ -135,3 +196,9 @@ class Tail:
             return (1 - count / n) * float(np.exp(u * bulk).mean()) + count / n * math.exp(u) / (1 - u / depth) - 2
 
         return float(self.sizes[count] / scipy.optimize.brentq(excess, 0, depth * (1 - 1e-9)) ** theta)
+
+
+def clipped_count(sizes: Floats) -> int:
+    """The number of largest values that are equal up to float32 rounding, or 0 if so few could be chance."""
+    equal, near = (int(np.sum(sizes >= (1 - gap) * sizes.max())) for gap in (1e-5, 1e-4))
+    return equal if equal >= max(_FEWEST_EQUAL, near / 2) else 0

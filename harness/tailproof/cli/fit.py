@@ -12,8 +12,13 @@ from tailproof.cli.output import present, require_writable_files
 
 
 def fit(
-    file: Annotated[Path, Argument(metavar="FILE", help="A CSV file with the columns run, step and error.")],
-    column: Annotated[str, Option(metavar="NAME", help="The column to fit.")] = "error",
+    files: Annotated[
+        list[Path],
+        Argument(metavar="FILE...", help="Training logs or folders of them, or a table of run, step and error."),
+    ],
+    column: Annotated[
+        str, Option(metavar="NAME", help="The column to fit. Without an error, the training loss.")
+    ] = "error",
     minimum: Annotated[float, Option(metavar="X", help="Is subtracted from it: what a loss tends to.")] = 0.0,
     statistic: Annotated[str, Option(metavar="NAME", help="geometric or mean, over the runs.")] = "geometric",
     first: Annotated[float | None, Option("--from", metavar="STEP", help="The first step to fit.")] = None,
@@ -27,7 +32,7 @@ def fit(
     """Fit the rate and the dependence on delta of your own runs. Exits with 1 if a claimed exponent fails."""
     require_writable_files(out, json_file)
     found = api.fit(
-        file,
+        files,
         column=column,
         minimum=minimum,
         statistic=statistic,

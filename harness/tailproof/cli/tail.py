@@ -11,8 +11,15 @@ from tailproof.cli.output import present, require_writable_files
 
 
 def tail(
-    file: Annotated[Path, Argument(metavar="FILE", help="Norms, signed numbers or a vector a row: .npy, .npz or CSV.")],
-    column: Annotated[str | None, Option(metavar="NAME", help="The column, or the array of an .npz.")] = None,
+    files: Annotated[
+        list[Path],
+        Argument(
+            metavar="FILE...", help="Training logs or folders of them; or norms, numbers or vectors in .npy or .npz."
+        ),
+    ],
+    column: Annotated[
+        str | None, Option(metavar="NAME", help="The column, key or tag, or the array of an .npz.")
+    ] = None,
     p: Annotated[float | None, Option("--p", help="The moment order. Default: the largest that is safe.")] = None,
     lipschitz: Annotated[
         float | None, Option(metavar="G", help="Bounds the gradient's norm. Gives Clip-SGD's schedule.")
@@ -22,7 +29,7 @@ def tail(
     json_file: options.JsonFile = None,
     out: options.Out = None,
 ) -> None:
-    """Estimate the tail of gradient noise, and the p, sigma and schedule that follow."""
+    """Estimate the tail of gradient norms or noise, and the clipping threshold to try."""
     require_writable_files(out, json_file)
-    found = api.tail(file, column=column, p=p, lipschitz=lipschitz, diameter=diameter, horizon=horizon)
+    found = api.tail(files, column=column, p=p, lipschitz=lipschitz, diameter=diameter, horizon=horizon)
     present(found, json_file, out, write=True)

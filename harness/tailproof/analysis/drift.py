@@ -1,0 +1,137 @@
+"""The changing scale of gradient norms: the warm-up, and the drift after it.
+
+Norms from times of different scale are a mixture, whose tail is not that of the noise at any one time. The scale is
+measured by medians, which spikes do not move, and all comparisons are of logarithms.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy
+
+from tailproof_reference.interfaces import Floats
+
+SHORTEST_WINDOW = 101  # the running median of fewer norms is noisy, and follows a cluster of spikes
+_SHORTEST_BLOCK = 8
+_WARM_UP_CHANGE = 1.25  # within two windows. The running median keeps up with a slower change.
+_LEAST_DRIFT = 1.02  # a large model's norms may scatter by only a few percent, and then even this matters
+_SIGNIFICANCE = 4.5  # standard errors, so that steady noise is seldom said to change in any of the blocks
+_MOST_POINTS = 20_000  # the running median of a longer run is taken over the medians of blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """The norms of one run, in the order of time."""
+
+    sizes: Floats
+
+    @cached_property
+    def _logs(self) -> Floats:
+        """Zeros, as of skipped steps, say nothing about the scale."""
+        return np.log(self.sizes[self.sizes > 0])
+
+    @cached_property
+    def _places(self) -> Floats:
+        return np.flatnonzero(self.sizes).astype(np.float64)
+
+    @property
+    def window(self) -> int:
+        return max(SHORTEST_WINDOW, 2 * math.isqrt(len(self._logs)) + 1)
+
+    def error(self, length: int) -> float:
+        """The standard error of the median of `length` logs, from the scatter between nearby blocks of the run."""
+        block = max(1, min(length, self.window, len(self._logs) // 40))
+        medians = _medians(self._logs[-400 * block :], block)
+        differences = np.abs(medians[2:] - medians[:-2])  # not of neighbours, which correlation makes alike
+        if not len(differences):
+            return math.inf
+        scatter = float(np.quantile(differences, 0.8)) / 1.28 / math.sqrt(2)  # a Gaussian's is 1.28 deviations
+        return scatter * math.sqrt(block / length)
+
+    @cached_property
+    def _start(self) -> int:
+        """The number of logs in the warm-up: up to one block past the last in which the scale is still on its way."""
+        logs, start, begin, reach = self._logs, 0, 0, 2 * self.window
+        latest = max(len(logs) // 10, min(len(logs) // 4, 500))
+        while (end := begin + (length := max(_SHORTEST_BLOCK, min(begin // 2, self.window)))) <= latest:
+            later = np.median(logs[end : end + reach])
+            change = np.median(logs[begin:end]) - later
+            so_far = np.sign(change) * (np.median(logs[:end]) - later)
+            # The run up to here must differ too, or a burst of spikes would end a warm-up that was long over.
+            if abs(change) > max(
+                math.log(_WARM_UP_CHANGE), 3 * math.hypot(self.error(length), self.error(reach))
+            ) and so_far > max(abs(change) / 2, _SIGNIFICANCE * math.hypot(self.error(end), self.error(reach))):
+                start = end + length
+            begin = end
+        return start
+
+    @property
+    def warm_up(self) -> int:
+        """The number of norms at the start that are left out."""
+        return int(self._places[self._start]) if self._start else 0
+
+    @cached_property
+    def level(self) -> float:
+        """The median after the warm-up."""
+        return math.exp(np.median(self._logs[self._start :]))
+
+    @cached_property
+    def drifts(self) -> bool:
+        logs, length = self._logs[self._start :], self.window // 2
+        medians = _medians(logs, length)
+        while len(medians) >= 4:
+            if _differs(float(np.abs(medians - math.log(self.level)).max()), self.error(length)):
+                return True
+            medians, length = medians[: len(medians) // 2 * 2].reshape(-1, 2).mean(axis=1), 2 * length
+        return False
+
+    def differs_from(self, level: float) -> bool:
+        return _differs(abs(math.log(self.level / level)), self.error(len(self._logs) - self._start))
+
+    @cached_property
+    def scale(self) -> Floats:
+        """The median around each norm after the warm-up."""
+        places = np.arange(self.warm_up, len(self.sizes))
+        if not self.drifts:
+            return np.full(len(places), self.level)
+        block = -(-len(self._logs) // _MOST_POINTS)
+        medians = _medians(self._logs[self._start :], block)
+        running = scipy.ndimage.median_filter(medians, self.window // block | 1, mode="mirror")
+        return np.interp(places, self._places[self._start + block // 2 :: block][: len(running)], np.exp(running))
+
+
+def _medians(logs: Floats, length: int) -> Floats:
+    return np.median(logs[: len(logs) // length * length].reshape(-1, length), axis=1)
+
+
+def _differs(change: float, error: float) -> bool:
+    return change > max(math.log(_LEAST_DRIFT), _SIGNIFICANCE * error)
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The norms of several runs together, each without its warm-up."""
+
+    courses: Sequence[Course]
+
+    @cached_property
+    def sizes(self) -> Floats:
+        return np.concatenate([course.sizes[course.warm_up :] for course in self.courses])
+
+    @cached_property
+    def scale(self) -> Floats:
+        return np.concatenate([course.scale for course in self.courses])
+
+    @cached_property
+    def is_rescaled(self) -> bool:
+        """Whether the scale changes within a run or between runs."""
+        level = float(np.median([course.level for course in self.courses]))
+        return any(course.drifts or course.differs_from(level) for course in self.courses)
+
+    @cached_property
+    def steady(self) -> Floats:
+        """The norms as they would be if the scale were at its largest throughout."""
+        return self.sizes * (self.scale.max() / self.scale) if self.is_rescaled else self.sizes

@@ -1,0 +1,57 @@
+"""The slope of log error against log step, with an interval that allows for the correlation between steps."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from tailproof.numerics import statistics
+from tailproof_reference.interfaces import Floats
+
+_STRETCHES = 9  # of a single run. More of them would be shorter than the correlations of SGD, which grow with the step.
+_AVERAGING = 1.5  # the means of stretches of a random walk rise with two thirds of the variance of the walk itself
+
+
+class Curve(NamedTuple):
+    steps: Floats
+    logs: Floats
+    """The logarithm of the typical error at each step."""
+    variance: Callable[[Floats], float]
+    """Gives the variance of a slope, or of a difference of slopes, from the weights that it gives to the logs."""
+    independent: int
+    """The number of independent parts that the variance is estimated from."""
+
+    def weights(self, part: slice = slice(None)) -> Floats:
+        """The weights of the least-squares slope over a part of the steps."""
+        weights, centred = np.zeros(len(self.steps)), np.log(self.steps[part]) - np.log(self.steps[part]).mean()
+        weights[part] = centred / (centred @ centred)
+        return weights
+
+    def estimate(self, weights: Floats, confidence: float) -> statistics.Estimate:
+        return statistics.around(float(self.logs @ weights), self.variance(weights), self.independent, confidence)
+
+
+def of_runs(steps: Floats, errors: Floats, statistic: str) -> Curve:
+    """To first order, the slope is a mean of one number for each run, however the steps of a run are correlated."""
+    if statistic == "geometric":
+        influences = np.log(errors)
+        logs = influences.mean(axis=0)
+    else:
+        influences, logs = errors / errors.mean(axis=0), np.log(errors.mean(axis=0))
+    return Curve(steps, logs, lambda weights: float(np.var(influences @ weights, ddof=1)) / len(errors), len(errors))
+
+
+def of_one_run(steps: Floats, errors: Floats) -> Curve:
+    """Average over stretches of equal length in log step, and take the scatter of the slopes from each to the next.
+
+    Those slopes are nearly independent even if the log error is a random walk, which never forgets. For noise that is
+    less persistent, the interval is wider than it need be.
+    """
+    times = np.log(steps)
+    starts = np.unique(np.searchsorted(times, np.linspace(times[0], times[-1], _STRETCHES + 1)[:-1]))
+    if len(starts) < 3:  # the steps lie in two clumps
+        starts = np.arange(3) * len(steps) // 3
+    times, logs = (np.add.reduceat(each, starts) / np.diff([*starts, len(steps)]) for each in (times, np.log(errors)))
+    gaps, rises = np.diff(times), np.diff(logs)
+    per_gap = _AVERAGING * np.sum((rises - gaps * rises.sum() / gaps.sum()) ** 2 / gaps) / (len(gaps) - 1)
+    return Curve(np.exp(times), logs, lambda weights: float(per_gap * np.cumsum(weights)[:-1] ** 2 @ gaps), len(gaps))

@@ -1,0 +1,133 @@
+"""Sequences of gradient norms whose tail is known. Each is a function of a generator and a length."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import signal, stats
+
+from tailproof_reference.noise import Pareto, Stable
+from tailproof_reference.randomness import Source
+
+
+class Known(NamedTuple):
+    draw: Callable
+    index: float = math.inf
+    theta: float = math.inf
+    stationary: bool = True
+
+
+def reference(law):
+    return lambda rng, n: law.sample(Source(int(rng.integers(2**31)), range(n)), 1)[0]
+
+
+def student(index):
+    return lambda rng, n: rng.standard_t(index, n)
+
+
+def weibull(theta):
+    return lambda rng, n: rng.exponential(size=n) ** theta
+
+
+def gaussian(rng, n):
+    return rng.normal(size=n)
+
+
+def pareto(rng, n):
+    return 1 + rng.pareto(1.5, n)
+
+
+def regression(rng, n):
+    """The gradient noise of least squares in 8 dimensions, on batches of 4 with Student features of index 5."""
+    features = rng.standard_t(5, (n, 4, 8)) * 0.6**0.5
+    residuals = features.sum(axis=2) + rng.normal(size=(n, 4))
+    return np.linalg.norm(np.einsum("nbd,nb->nd", features, residuals) / 4 - 1, axis=1)
+
+
+def spiky(rng, n):
+    """The norm of a large model's gradient: nearly constant, with rare spikes."""
+    return np.hypot(1 + 0.05 * rng.normal(size=n), 0.15 * rng.standard_t(3, n))
+
+
+def filtered(draw, memory):
+    """x[t] = memory x[t-1] + noise[t], as in a momentum buffer. One large draw gives a cluster of large values."""
+    return lambda rng, n: signal.lfilter([1], [1, -memory], draw(rng, n + 500))[500:]
+
+
+def wandering(rng, n, memory):
+    return filtered(gaussian, memory)(rng, n) * math.sqrt(1 - memory**2)
+
+
+def scaled(draw, scale):
+    """`scale` is a function of the share of the run that has passed."""
+    return lambda rng, n: draw(rng, n) * scale(np.arange(1, n + 1) / n)
+
+
+def warm_up(time):
+    return 0.28 + 1.32 * np.exp(-time / 0.006)
+
+
+def decay(time):
+    return time**-0.5
+
+
+def drops(time):
+    return 0.3 ** np.floor(2.9 * time)
+
+
+def garch(rng, n):
+    """ARCH(1) with a coefficient of 0.9: E (0.9 Z^2)^(index / 2) = 1 gives an index of 2.30."""
+    values, last = [], 0.0
+    for shock in rng.normal(size=n + 500).tolist():
+        values.append(last := shock * math.sqrt(1 + 0.9 * last * last))
+    return np.array(values[500:])
+
+
+def in_bfloat16(draw):
+    def rounded(rng, n):
+        fractions, exponents = np.frexp(draw(rng, n))
+        return np.ldexp(np.round(fractions * 256) / 256, exponents)
+
+    return rounded
+
+
+# The estimators' constants were chosen on these laws, with seeds below 1,000.
+TUNED = {
+    "Pareto 1.5": Known(reference(Pareto(1.5)), 1.5),
+    "skewed Pareto 1.2": Known(reference(Pareto(1.2, skewed=True)), 1.2),
+    "stable 1.5": Known(reference(Stable(1.5)), 1.5),
+    "stable 1.8": Known(reference(Stable(1.8)), 1.8),
+    "Student 1.5": Known(student(1.5), 1.5),
+    "Student 3": Known(student(3), 3),
+    "regression gradients 2.5": Known(regression, 2.5),
+    "level norm with spikes 3": Known(spiky, 3),
+    "Gaussian": Known(gaussian, theta=0.5),
+    "Weibull 1": Known(weibull(1), theta=1),
+    "Weibull 3": Known(weibull(3), theta=3),
+    "lognormal": Known(lambda rng, n: rng.lognormal(size=n)),
+    "Student 3, warm-up": Known(scaled(student(3), warm_up), 3, stationary=False),
+    "Pareto 1.5, decay": Known(scaled(pareto, decay), 1.5, stationary=False),
+    "Student 1.5, two drops": Known(scaled(student(1.5), drops), 1.5, stationary=False),
+    "Gaussian, decay": Known(scaled(gaussian, decay), theta=0.5, stationary=False),
+    "Student 1.5, AR(0.7)": Known(filtered(student(1.5), 0.7), 1.5),
+    "Pareto 2, copula AR(0.9)": Known(lambda rng, n: stats.norm.sf(wandering(rng, n, 0.9)) ** -0.5, 2),
+    "Gaussian, AR(0.9)": Known(filtered(gaussian, 0.9), theta=0.5),
+}
+# These played no part in that choice.
+UNSEEN = {
+    "Fréchet 2": Known(lambda rng, n: rng.exponential(size=n) ** -0.5, 2),
+    "Burr 2": Known(lambda rng, n: rng.random(n) ** -0.5 - 1, 2),
+    "log-gamma 2": Known(lambda rng, n: np.exp(rng.gamma(2, 0.5, n)), 2),
+    "Student 5": Known(student(5), 5),
+    "Student 2, in bfloat16": Known(in_bfloat16(student(2)), 2),
+    "ARCH 2.3": Known(garch, 2.30),
+    "Student 2.5, wandering scale": Known(
+        lambda rng, n: rng.standard_t(2.5, n) * np.exp(wandering(rng, n, 0.99) / 2), 2.5
+    ),
+    "Student 2, cosine scale": Known(scaled(student(2), lambda time: 1.2 + np.cos(9 * time)), 2, stationary=False),
+    "Gaussian norm in 100 dimensions": Known(lambda rng, n: rng.chisquare(100, n) ** 0.5, theta=0.5),
+    "gamma 3, warm-up": Known(scaled(lambda rng, n: rng.gamma(3, size=n), warm_up), theta=1, stationary=False),
+    "product of two Gaussians": Known(lambda rng, n: gaussian(rng, n) * gaussian(rng, n), theta=1),
+}
+LAWS = TUNED | UNSEEN
