@@ -1,9 +1,12 @@
 """Hand out jobs and gather their answers, which depend neither on the workers nor on the order in which they finish."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import as_completed
-from contextlib import ExitStack, contextmanager
+import queue
+import shlex
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -21,6 +24,7 @@ _Answer = TypeVar("_Answer")
 
 _IMPORT_LIMIT = 180  # seconds by default. Importing a large library from a slow disk can take a minute.
 _PLANNING_SECONDS = 60  # are added to the limit where the harness has work of its own to do
+_QUIET_SECONDS = 2  # without an answer, after which a cluster is asked whether it still has workers
 
 Progress: TypeAlias = Callable[[int, int], None]
 """It is told how many jobs are finished, and how many are known."""
@@ -57,6 +61,9 @@ class Dispatcher:
     _done: int = 0
     _known: int = 0
     _first_answers: dict[str | None, Any] = field(default_factory=dict)
+    _setting: Mapping[str, Any] = field(default_factory=dict)
+    _finished: dict[str, Any] = field(default_factory=dict)
+    """The answers that a resumed run need not work out again, by the name of their job."""
 
     def prepare(self, doing: str, work: Callable[[], _Answer], *, users_code_only: bool = False) -> _Answer:
         """Do one call that loads a user's code, in a worker. If that hangs or dies, the run cannot start."""
@@ -70,6 +77,7 @@ class Dispatcher:
 
     def begin(self, setting: Mapping[str, Any]) -> None:
         """Take the folder `out` for this run. `setting` is all that the answers depend on."""
+        self._setting = setting
         if self.out:
             self.cleanup.enter_context(locked(self.out))
             self.journal = Journal(self.out, setting, resume=self.resume)
@@ -91,19 +99,52 @@ class Dispatcher:
         answers = {key: answer for key, answer in saved.items() if answer is not None}
         self._known = self._done + len(jobs) + more
         self._advance(len(answers))
-        executor, isolated = self.job_workers
+        executor, isolated, _ = self.job_workers
         futures = {  # all are submitted at once, the longest first
             executor.submit(isolated, cloudpickle.dumps(job.work), self.timeout or job.time_limit): key
             for key, job in sorted(jobs.items(), key=lambda item: -item[1].seconds)
             if key not in answers
         }
-        for future in as_completed(futures):
+        for future in self._as_completed(futures):
             key = futures[future]
             answers[key] = future.result()
-            if self.journal and not isinstance(answers[key], NoAnswer):  # which a longer limit or more memory may mend
-                self.journal.save(jobs[key].name, answers[key])
+            if not isinstance(answers[key], NoAnswer):  # which a longer limit or more memory may mend
+                self._finished[jobs[key].name] = answers[key]
+                if self.journal:
+                    self.journal.save(jobs[key].name, answers[key])
             self._advance(1)
         return answers
+
+    def _as_completed(self, futures: Collection[Future[Any]]) -> Iterator[Future[Any]]:
+        """Dask would wait for ever for a worker, so a wait is broken off now and then to look for one."""
+        done: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
+        for future in futures:
+            future.add_done_callback(done.put)
+        left = len(futures)
+        while left:
+            try:
+                yield done.get(timeout=_QUIET_SECONDS)
+                left -= 1
+            except queue.Empty:
+                self.job_workers.require_workers()
+
+    def keep_finished(self) -> str:
+        """Make sure that the finished jobs are on disk, if need be in a new folder, and say how to go on from them."""
+        if not (self.out or self._finished):
+            return "No job had finished"
+        options = "--resume"
+        if not (folder := self.out):
+            folder = Path(tempfile.mkdtemp(prefix="tailproof-"))
+            journal, options = (
+                Journal(folder, self._setting, resume=False),
+                f"--out {shlex.quote(str(folder))} --resume",
+            )
+            for name, answer in self._finished.items():
+                journal.save(name, answer)
+        return (
+            f"{self._done} of {self._known} jobs had finished, and their results are kept in {folder}. "
+            f"To go on, here or on a cluster, repeat the command with {options}"
+        )
 
     def _advance(self, count: int) -> None:
         self._done += count
@@ -134,8 +175,11 @@ def dispatcher(
         raise UsageError("--resume needs --out, the folder of the run to go on from")
     with ExitStack() as cleanup:
         here = cleanup.enter_context(executors.this_machine(1 if scheduler else jobs, preload))
-        place = cleanup.enter_context(executors.cluster(scheduler, preload)) if scheduler else here
-        dispatch = Dispatcher(here, place, cleanup, timeout, progress, None if out is None else Path(out), resume)
-        yield dispatch
+        dispatch = Dispatcher(here, here, cleanup, timeout, progress, None if out is None else Path(out), resume)
+        try:
+            with executors.cluster(scheduler, preload) if scheduler else nullcontext(here) as dispatch.job_workers:
+                yield dispatch
+        except executors.ClusterError as error:
+            raise UsageError(f"{error}. {dispatch.keep_finished()}") from error
         if dispatch.journal:
             dispatch.journal.finish()

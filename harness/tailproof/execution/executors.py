@@ -13,16 +13,22 @@ from tailproof.basics.errors import UsageError, require_extra
 from tailproof.basics.versions import installed, versions
 from tailproof.execution.workers import Pool
 
-_PATIENCE = 20  # seconds, for a scheduler to answer and for its first worker to join
+_PATIENCE = 20  # seconds, for a scheduler to answer and for a worker to join a cluster that has none
 
 Preload: TypeAlias = Callable[[], None] | None
 """What a new worker calls before its first job."""
+
+
+class ClusterError(UsageError):
+    """The cluster cannot finish the run. What it had finished is sound."""
 
 
 class Place(NamedTuple):
     executor: Executor
     isolated: Callable[[bytes, float], Any]
     """Runs a pickled call in a worker process under a time limit, as `Pool.call` does."""
+    require_workers: Callable[[], None] = lambda: None
+    """Raises ClusterError if no worker is left to do the jobs, and none joins."""
 
 
 @contextmanager
@@ -43,6 +49,16 @@ def cluster(address: str, preload: Preload) -> Iterator[Place]:
     except (OSError, ValueError) as error:
         raise UsageError(f"cannot reach a dask scheduler at {address}: {error}") from error
     run = uuid.uuid4().hex
+
+    def require_workers() -> None:
+        try:
+            client.wait_for_workers(1, timeout=_PATIENCE)
+        except TimeoutError as error:
+            lost = f"the dask cluster at {address} has lost every worker, and none has joined in {_PATIENCE:g} s"
+            raise ClusterError(lost) from error
+        except Exception as error:  # which one depends on how far the client has got in closing
+            raise ClusterError(f"the dask scheduler at {address} no longer answers") from error
+
     with client:
         try:
             client.wait_for_workers(1, timeout=_PATIENCE)
@@ -50,9 +66,9 @@ def cluster(address: str, preload: Preload) -> Iterator[Place]:
             raise UsageError(f"the dask scheduler at {address} has no workers") from error
         executor = client.get_executor(pure=False)
         try:
-            yield Place(executor, partial(_on_dask_worker, run, versions(), preload))
+            yield Place(executor, partial(_on_dask_worker, run, versions(), preload), require_workers)
         except (CancelledError, KilledWorker) as error:
-            raise UsageError(f"the cluster at {address} did not finish the work: {error!r}") from error
+            raise ClusterError(f"the cluster at {address} did not finish the work: {error!r}") from error
         finally:
             executor.shutdown(wait=False)
             with suppress(Exception):  # the scheduler may be gone
