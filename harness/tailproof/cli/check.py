@@ -29,6 +29,7 @@ def check(
     resume: options.Resume = False,
     replay: options.Replay = None,
     strict: options.Strict = False,
+    verbose: options.Verbose = False,
 ) -> None:
     """Check implementations; with no TARGET, every reference algorithm.
 
@@ -57,4 +58,4 @@ def check(
             replay=replay,
             progress=progress,
         )
-    conclude(found, json_file, junit_file, out, strict)
+    conclude(found, json_file, junit_file, out, strict, verbose=verbose)

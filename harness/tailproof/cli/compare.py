@@ -36,6 +36,7 @@ def compare(
     out: options.Out = None,
     resume: options.Resume = False,
     strict: options.Strict = False,
+    verbose: options.Verbose = False,
 ) -> None:
     """Tune methods with equal effort, and race them on the same problems, noise and oracle budget."""
     require_writable_files(out, json_file, junit_file)
@@ -57,4 +58,4 @@ def compare(
             resume=resume,
             progress=progress,
         )
-    conclude(found, json_file, junit_file, out, strict)
+    conclude(found, json_file, junit_file, out, strict, verbose=verbose)

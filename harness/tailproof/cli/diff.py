@@ -24,6 +24,7 @@ def diff(
     out: options.Out = None,
     replay: options.Replay = None,
     strict: options.Strict = False,
+    verbose: options.Verbose = False,
 ) -> None:
     """Say whether two implementations are the same optimizer, up to rounding.
 
@@ -44,4 +45,4 @@ def diff(
             replay=replay,
             progress=progress,
         )
-    conclude(found, json_file, junit_file, out, strict)
+    conclude(found, json_file, junit_file, out, strict, verbose=verbose)

@@ -38,6 +38,7 @@ Out = Annotated[Path | None, Option(metavar="DIR", help="Gets report.html, the r
 Resume = Annotated[bool, Option("--resume", help="Go on from what was finished in the folder of --out.")]
 Replay = Annotated[Path | None, Option(metavar="FILE", help="Only retry the counterexamples in this JSON file.")]
 Strict = Annotated[bool, Option("--strict", help="Exit with 1 on warn and inconclusive too.")]
+Verbose = Annotated[bool, Option("--verbose", help="List every result, and not only those that need attention.")]
 
 
 def keywords(declarations: list[str] | None) -> dict[str, Any]:

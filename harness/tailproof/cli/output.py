@@ -24,7 +24,13 @@ def require_writable_files(out: Path | None, *files: Path | None) -> None:
 
 
 def present(
-    found: Stored, json_file: Path | None, out: Path | None, *, write: bool = False, more: Mapping[Path, str] = {}
+    found: Stored,
+    json_file: Path | None,
+    out: Path | None,
+    *,
+    write: bool = False,
+    more: Mapping[Path, str] = {},
+    verbose: bool = False,
 ) -> None:
     """With `write`, the folder `out` is still to be written. `more` are other files, with their text."""
     try:
@@ -35,7 +41,7 @@ def present(
         for path, text in more.items():
             write_atomically(path, text)
     finally:  # a full disk must not cost the table, nor a closed pipe the files
-        terminal.show(terminal.text(found))
+        terminal.show(terminal.of_report(found, verbose=verbose) if isinstance(found, Report) else terminal.text(found))
     if out:
         print(f"The report is {out / 'report.html'}", file=sys.stderr)
     elif isinstance(found, Analysis | Reproduction):
@@ -43,10 +49,17 @@ def present(
 
 
 def conclude(
-    found: Report, json_file: Path | None, junit_file: Path | None, out: Path | None, strict: bool, write: bool = False
+    found: Report,
+    json_file: Path | None,
+    junit_file: Path | None,
+    out: Path | None,
+    strict: bool,
+    write: bool = False,
+    *,
+    verbose: bool = False,
 ) -> NoReturn:
     junit = {junit_file: junit_xml(found, strict=strict)} if junit_file else {}
-    present(found, json_file, out, write=write, more=junit)
+    present(found, json_file, out, write=write, more=junit, verbose=verbose)
     status = found.exit_status(strict=strict)
     if status == 2:
         raise UsageError("no check ran: every one was skipped")

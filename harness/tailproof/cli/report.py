@@ -19,11 +19,12 @@ def report(
     out: options.Out = None,
     junit_file: options.JunitFile = None,
     strict: options.Strict = False,
+    verbose: options.Verbose = False,
 ) -> None:
     """Show saved results again, and rebuild their page and tables."""
     found = read_stored(results, _kind)
     if isinstance(found, Report):
-        conclude(found, None, junit_file, out, strict, write=True)
+        conclude(found, None, junit_file, out, strict, write=True, verbose=verbose)
     present(found, None, out, write=True)
 
 

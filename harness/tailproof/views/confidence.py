@@ -11,10 +11,10 @@ from tailproof.records.figures import Panel
 from tailproof.records.numbers import interval, number
 from tailproof.records.results import Report, Result, Verdict
 from tailproof.views import panels, plots
-from tailproof.views.tables import printable, short_name
+from tailproof.views.tables import short_name
 
 _LABEL_HEIGHT = 0.14  # inches
-_LONGEST_LABEL = 18  # characters
+_LONGEST_LABEL = 19  # characters
 _MOST_LABELS = 21  # with more results, each is named beside one panel only
 _COLOURS = (*plots.COLOURS, "#b2182b", "#6b8e23")  # one for each reason that the built-in laws give
 
@@ -106,8 +106,7 @@ def _image(
             [keys[result.data["reason"]]] = axes.plot(deltas, steps, color=colour, linewidth=1.2)
             axes.fill_between(deltas, np.fmax(low, steps / 3), high, color=colour, alpha=0.12, linewidth=0)
             if result in named:
-                name = printable(short_name(result.candidate))
-                name = name if len(name) <= _LONGEST_LABEL else f"…{name[-_LONGEST_LABEL:]}"
+                name = plots.shortened(short_name(result.candidate), _LONGEST_LABEL)
                 ends.append((steps[-1], deltas[-1], name, colour))
         axes.set_xlim(axes.get_xlim()[1], 0.98 * smallest)
         _label(axes, ends, height)

@@ -1,4 +1,4 @@
-"""The HTML report: a single page that needs no other file and no network. Only a survey's has a script."""
+"""The HTML report: a single page that needs no other file and no network."""
 
 import base64
 import hashlib
@@ -9,9 +9,23 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tailproof.records.analysis import Analysis
+from tailproof.records.comparison import Comparison
 from tailproof.records.reproduction import Reproduction
-from tailproof.records.results import Report, Verdict, tally
-from tailproof.views import confidence, panels, plots, survey, tables
+from tailproof.records.results import Report, Result, Verdict, tally
+from tailproof.views import confidence, panels, plots, survey, tables, winners
+
+_QUESTIONS = {
+    "step": "Is each update the algorithm's?",
+    "audit": "Does it draw and use its samples as the algorithm specifies?",
+    "edge": "Does it survive zero, tiny and huge gradients?",
+    "property": "Do the lemmas and invariances hold on every path?",
+    "law": "Do two ways of driving it agree, such as a straight run and a resumed one?",
+    "diff": "Do the two implementations take the same steps?",
+    "rate": "Does the error fall with the theorem's exponent?",
+    "level": "Is the error after a fixed number of steps what the algorithm gives?",
+    "tail": "Do the worst runs grow like a power of log(1/δ), or of 1/δ, as the failure probability δ falls?",
+    "bound": "Is the theorem's explicit inequality met? These bounds are loose, so a pass is weak evidence.",
+}
 
 
 def render(template: str, **values: Any) -> str:
@@ -27,41 +41,50 @@ def _printable(value: Any) -> Any:
     return value if hasattr(value, "__html__") else tables.printable(str(value))
 
 
+def _script_hash(template: str) -> str:
+    return base64.b64encode(hashlib.sha256(render(template).encode()).digest()).decode()
+
+
 def report_page(report: Report, price_images: Sequence[plots.Image]) -> str:
-    explained, checks = tables.to_explain(report, worst_first=True), dict[str, list[list[str]]]()
-    for result in report.results:
-        checks.setdefault(result.candidate, []).append([result.check, result.verdict, result.summary, result.source])
-    tail_laws = confidence.measured(report)
-    separate = [result for result in report.results if result not in tail_laws or result.verdict is not Verdict.PASS]
-    plotted = [(result, plots.of_panel(panel)) for result in separate if (panel := panels.of_result(result))]
-    verdict, headline = _verdict(report)
+    (kinds, rows), tail_laws, (verdict, outcome) = tables.matrix(report), confidence.measured(report), _verdict(report)
+    comparison = _comparison(report.comparison) if report.comparison else None
     return render(
         "report.html",
         report=report,
-        verdict=verdict,
-        headline=headline,
+        verdict="" if comparison else verdict,
+        headline=tables.headline(report.comparison) if report.comparison else outcome,
+        outcome=outcome,
+        comparison=comparison,
+        checked=report.results and tables.worst(report.results),
+        tally=tally(report.results),
         setting=[("seed", report.seed), ("profile", report.profile), *report.versions.items()],
-        conformance=tables.conformance(report),
-        failures=[result for result in explained if result.verdict in (Verdict.FAIL, Verdict.ERROR)],
-        warnings=[result for result in explained if result.verdict not in (Verdict.FAIL, Verdict.ERROR)],
-        galleries={
-            title: [(result, image) for result, image in plotted if result.kind == kind]
-            for kind, title in (("rate", "Rates"), ("tail", "Tails"))
-        },
-        checks=checks,
+        kinds=kinds,
+        questions=_QUESTIONS,
+        rows={name: {kind: _cell(results) for kind, results in own.items()} for name, own in rows.items()},
+        places={name: place for place, name in enumerate(rows)},
+        explained=tables.to_explain(report, worst_first=True),
         price=price_images
         and {
             "images": price_images,
             "table": confidence.table(tail_laws),
             "instances": confidence.instances(tail_laws),
         },
-        **_comparison(report),
+        script_hash=_script_hash("report.js"),
     )
+
+
+def _cell(results: Sequence[Result]) -> dict[str, Any]:
+    images = [panel and plots.of_panel(panel) for panel in map(panels.of_result, results)]
+    return {
+        "worst": tables.worst(results),
+        "words": tables.cell(results),
+        "tally": tally(tuple(results)),
+        "results": list(zip(results, images, strict=True)),
+    }
 
 
 def survey_page(report: Report) -> str:
     rows, checks = survey.rows(report), survey.marked_checks(report)
-    script = render("survey.js")
     return render(
         "survey.html",
         verdict="",
@@ -70,7 +93,7 @@ def survey_page(report: Report) -> str:
         rows=rows,
         checks=checks,
         kinds=Counter(check.partition("/")[0] for check in checks),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        script_hash=_script_hash("survey.js"),
         setting=[("seed", report.seed), ("profile", report.profile), *report.versions.items()],
     )
 
@@ -96,25 +119,31 @@ def analysis_page(found: Analysis, images: Mapping[str, Sequence[plots.Image]]) 
 
 
 def _verdict(report: Report) -> tuple[str, str]:
+    """The verdict in whose colour the outcome is shown, and the outcome in words."""
     counts = f": {tally(report.results)}" if report.results else ""
     if report.exit_status() == 2:
         return Verdict.SKIP, f"No check ran{counts}"
-    if not report.ok:
-        broke = report.comparison and any(entry.error for entry in report.comparison.entries)
-        return Verdict.FAIL, ("A method broke down" if broke else "Failed") + counts
-    return (tables.worst(report.results), f"Nothing failed{counts}") if report.results else ("", "Comparison")
+    if report.ok:
+        return tables.worst(report.results) if report.results else "", f"Nothing failed{counts}"
+    if not report.comparison:
+        return Verdict.FAIL, f"Failed{counts}"
+    failed = [result.candidate for result in report.results if result.verdict in (Verdict.FAIL, Verdict.ERROR)]
+    troubles = [f"{name} did not pass its checks" for name in failed]
+    troubles += [f"{entry.method} broke down" for entry in report.comparison.entries if entry.error]
+    return Verdict.FAIL, "; ".join(dict.fromkeys(troubles))
 
 
-def _comparison(report: Report) -> dict[str, Any]:
-    if not (comparison := report.comparison):
-        return {"standings": []}
+def _comparison(comparison: Comparison) -> dict[str, Any]:
     return {
         "standings": tables.standings(comparison),
+        "winners": winners.images(comparison),
         "design": tables.design_text(comparison),
-        "colours": {method: plots.COLOURS[i % len(plots.COLOURS)] for i, method in enumerate(comparison.methods)},
+        "colours": {method: plots.colour(i) for i, method in enumerate(comparison.methods)},
         "settings": [
             {
                 "title": f"{problem}, under {noise} noise",
+                "broke": any(entry.error for entry in entries),
+                "warnings": tables.warning_count(entries),
                 "table": tables.measurements(comparison, entries),
                 "remarks": tables.remarks(comparison, entries),
                 "images": [plots.of_panel(panel, comparison.methods) for panel in panels.of_setting(entries)],

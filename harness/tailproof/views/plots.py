@@ -56,6 +56,15 @@ def style() -> Any:
     return matplotlib.rc_context(_STYLE)
 
 
+def colour(place: int) -> str:
+    return COLOURS[place % len(COLOURS)]
+
+
+def shortened(name: str, most: int) -> str:
+    """Keep the end, which tells apart the functions of one file."""
+    return printable(name if len(name) <= most else f"…{name[1 - most :]}")
+
+
 def new_axes(*, x_log: bool, y_log: bool) -> Axes:
     return Figure().add_axes((0, 0, 1, 1), xscale="log" if x_log else "linear", yscale="log" if y_log else "linear")
 
@@ -85,7 +94,7 @@ def _draw(axes: Axes, series: figures.Series, labels: Sequence[str], dashed: boo
     look: dict[str, Any] = {"color": GREY, "linestyle": "--", "zorder": 2.1}
     if series.style in ("line", "points"):
         place = labels.index(series.label)
-        look = {"color": COLOURS[place % len(COLOURS)], "linestyle": _DASHES[dashed * place % len(_DASHES)]}
+        look = {"color": colour(place), "linestyle": _DASHES[dashed * place % len(_DASHES)]}
     if series.style == "points":
         look |= {"linestyle": "", "marker": "o", "markersize": 3.5, "zorder": 3}
         if series.band:
@@ -109,7 +118,7 @@ def finished(
     y_label, legend = _wrapped(words.y_label, round(1.1 * height / CHARACTER)), [_wrapped(key, 48) for key in keys]
     rows = -(-len(keys) // 2) if paired else len(keys)
     legend_height = _LINE * (rows if paired else sum(map(_lines, legend))) + 0.04 * rows + 0.08
-    left = _LINE * _lines(y_label) + 1.08 * CHARACTER * widest_tick + 0.18
+    left = _LINE * _lines(y_label) * bool(y_label) + 1.08 * CHARACTER * widest_tick + 0.18
     below, above = 0.32 + _LINE * _lines(x_label) + legend_height, 0.17 + 1.1 * _LINE * _lines(title)
     canvas, total = axes.figure, below + height + above
     assert isinstance(canvas, Figure)

@@ -7,7 +7,7 @@ from typing import Any
 from tailproof.records.comparison import Comparison, Contest, Entry
 from tailproof.records.numbers import interval, number
 from tailproof.records.reproduction import Standing
-from tailproof.records.results import KINDS, Report, Result, Verdict, tally
+from tailproof.records.results import KINDS, Report, Result, Verdict
 
 SEVERITY = (Verdict.SKIP, Verdict.PASS, Verdict.WARN, Verdict.INCONCLUSIVE, Verdict.ERROR, Verdict.FAIL)
 STANDINGS: dict[str, Verdict] = {
@@ -34,13 +34,17 @@ def keywords(values: Mapping[str, Any]) -> str:
     return " ".join(f"{key}={','.join(map(str, items))}" for key, items in lists.items())
 
 
+def needs_attention(result: Result) -> bool:
+    """A check marks a pass or a skip that must be read, such as one with a caveat, by `attention` in its data."""
+    return result.verdict in SEVERITY[2:] or bool(result.data.get("attention"))
+
+
 def to_explain(report: Report, *, worst_first: bool = False) -> list[Result]:
-    """Return the results that neither pass nor skip. An error that ends many checks alike is listed once."""
+    """Return the results that need attention. An error that ends many checks alike is listed once."""
     distinct: dict[object, Result] = {}
-    for result in (result for result in report.results if result.verdict in SEVERITY[2:]):
-        distinct.setdefault(
-            (result.candidate, result.summary, result.verdict is Verdict.ERROR or result.details), result
-        )
+    for result in filter(needs_attention, report.results):
+        alike = result.verdict is Verdict.ERROR or (result.check, result.details)
+        distinct.setdefault((result.candidate, result.summary, alike), result)
     return sorted(distinct.values(), key=lambda result: SEVERITY.index(result.verdict), reverse=worst_first)
 
 
@@ -48,23 +52,25 @@ def worst(results: Iterable[Result]) -> Verdict:
     return max((result.verdict for result in results), key=SEVERITY.index)
 
 
-def conformance(report: Report) -> tuple[list[str], list[list[str]]]:
-    """Return a heading and a row for each method, with its worst verdict in each kind of check."""
-    kinds = [kind for kind in KINDS if any(result.kind == kind for result in report.results)]
-    names = report.comparison.methods if report.comparison else [result.candidate for result in report.results]
-    rows = []
-    for name in dict.fromkeys(names):
-        own = tuple(result for result in report.results if result.candidate == name)
-        by_kind = [tuple(result for result in own if result.kind == kind) for kind in kinds]
-        rows.append([name, *map(_verdict_cell, by_kind), tally(own) or "not checked"])
-    return ["implementation", *kinds, "in all"], rows
+def matrix(report: Report) -> tuple[list[str], dict[str, dict[str, list[Result]]]]:
+    """Return the kinds of check that ran, and each implementation's results by their kind."""
+    rows: dict[str, dict[str, list[Result]]] = {
+        name: {} for name in (report.comparison.methods if report.comparison else ())
+    }
+    for result in report.results:
+        rows.setdefault(result.candidate, {}).setdefault(result.kind, []).append(result)
+    return sorted({result.kind: None for result in report.results}, key=_place_of_kind), rows
 
 
-def _verdict_cell(results: tuple[Result, ...]) -> str:
-    """Return the worst verdict, or the counts if passes and skips are mixed, so that a pass hides no skip."""
-    if {result.verdict for result in results} == {Verdict.PASS, Verdict.SKIP}:
-        return tally(results)
-    return worst(results) if results else ""
+def _place_of_kind(kind: str) -> int:
+    return (*KINDS, kind).index(kind)
+
+
+def cell(results: Sequence[Result]) -> str:
+    """Return the worst verdict and, unless all have it, how many do. So a pass hides no skip."""
+    verdict = worst(results)
+    count = sum(result.verdict is verdict for result in results)
+    return verdict if count == len(results) else f"{count}/{len(results)} {verdict}"
 
 
 def settings(comparison: Comparison) -> dict[tuple[str, str], list[Entry]]:
@@ -110,24 +116,60 @@ def remarks(comparison: Comparison, entries: Sequence[Entry]) -> list[str]:
     return lines
 
 
+def runner_up(contest: Contest) -> str:
+    return min(contest.ratios, key=lambda method: contest.ratios[method][1])
+
+
 def _outcome(comparison: Comparison, contest: Contest) -> str:
-    closest = min(contest.ratios, key=lambda method: contest.ratios[method][1])
+    closest = runner_up(contest)
     ratio = f"{closest} has {interval(contest.ratios[closest])} times the error of {contest.leader}"
     result = f"{contest.winner} wins" if contest.winner else "no winner"
     return f"{statistic_name(comparison, contest.statistic)}: {result}; {ratio}"
 
 
+def contests(comparison: Comparison) -> dict[str, dict[tuple[str, str], Contest]]:
+    """Return the contests by their statistic's name and their setting. A setting with one method left has none."""
+    grouped: dict[str, dict[tuple[str, str], Contest]] = {}
+    for contest in comparison.contests:
+        grouped.setdefault(statistic_name(comparison, contest.statistic), {})[contest.problem, contest.noise] = contest
+    return grouped
+
+
+def headline(comparison: Comparison) -> str:
+    """Name the methods with the most wins by the first statistic."""
+    for name, found in contests(comparison).items():
+        wins, total = _wins(found.values()), len(settings(comparison))
+        if not wins:
+            return f"No method wins clearly by the {name} error"
+        most = [method for method, count in wins if count == wins[0][1]]
+        where = f" {wins[0][1]} of {total} settings" * (total > 1)
+        return f"{' and '.join(most)} {'wins' if len(most) == 1 else 'each win'}{where} by the {name} error"
+    return "No two methods were compared"
+
+
+def _wins(contests: Iterable[Contest]) -> list[tuple[str, int]]:
+    return Counter(contest.winner for contest in contests if contest.winner).most_common()
+
+
 def standings(comparison: Comparison) -> list[str]:
-    lines = []
-    for statistic in dict.fromkeys(contest.statistic for contest in comparison.contests):
-        wins = Counter(contest.winner for contest in comparison.contests if contest.statistic == statistic)
-        words = [f"{winner} wins in {count}" for winner, count in wins.most_common() if winner]
-        words += [f"no winner in {wins[None]}"] * bool(wins[None])
-        name = statistic_name(comparison, statistic)
-        lines.append(f"By the {name} of the final error: {', '.join(words)} of {wins.total()} settings.")
-    if warned := sum(bool(entry.notes) for entry in comparison.entries if not entry.error):
-        lines.append(f"{warned} of the {len(comparison.entries)} measurements have a warning under their table.")
+    """Return a sentence on who won for each statistic."""
+    lines, total = [], len(settings(comparison))
+    for name, found in contests(comparison).items():
+        wins = _wins(found.values())
+        words = f"{wins[0][0]} wins" if wins else "no method wins clearly"
+        if total > 1:
+            words += f" {wins[0][1]} of {total} settings" if wins else f" in any of {total} settings"
+            words += "".join(f", {method} wins {count}" for method, count in wins[1:])
+            if wins and (undecided := total - sum(count for _, count in wins)):
+                words += f", and {undecided} {'has' if undecided == 1 else 'have'} no clear winner"
+        lines.append(f"By the {name} of the final error, {words}.")
+    if warned := sum(bool(warning_count([entry])) for entry in comparison.entries):
+        lines.append(f"There is a warning on {warned} of the {len(comparison.entries)} measurements.")
     return lines
+
+
+def warning_count(entries: Sequence[Entry]) -> int:
+    return sum(len(entry.notes) for entry in entries if not entry.error)
 
 
 def design_text(comparison: Comparison) -> str:

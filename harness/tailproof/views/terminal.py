@@ -1,7 +1,9 @@
 """Results as terminal text. All of it is built as `Text`, so that a user's text is never interpreted as markup."""
 
+import re
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import singledispatch
@@ -12,7 +14,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.text import Text
 
 from tailproof.records.analysis import Analysis
-from tailproof.records.comparison import Comparison
+from tailproof.records.comparison import Comparison, Contest
+from tailproof.records.numbers import number
 from tailproof.records.reproduction import Reproduction
 from tailproof.records.results import Report, Result, Verdict, tally
 from tailproof.records.stored import Stored
@@ -27,6 +30,8 @@ _STYLES: dict[str, str] = {
     Verdict.ERROR: "bold red",
     Verdict.SKIP: "dim",
 }
+_FEW_RESULTS = 12  # so few are all listed, in place of the matrix
+_FEW_SETTINGS = 2  # a comparison of so few has all its tables shown
 _LOG_SECONDS = 10  # seconds between two progress lines, where there is no terminal to draw a bar on
 
 
@@ -40,17 +45,22 @@ def text(found: Stored) -> Text:
 
 
 @text.register
-def _report(report: Report) -> Text:
+def of_report(report: Report, *, verbose: bool = False) -> Text:
+    """A summary and then what needs attention, with the worst last. If `verbose`, every result is listed too."""
+    listed = verbose or len(report.results) <= _FEW_RESULTS
     if report.survey:
-        return Text("\n").join(_survey(report))
-    lines = list(_comparison(report, report.comparison) if report.comparison else _checks(report))
+        return Text("\n").join([*(_checks(report) if verbose else ()), *_survey(report)])
+    lines = [*_comparison(report.comparison, verbose)] if report.comparison else []
+    if len(report.results) > _FEW_RESULTS:
+        lines += _matrix(report)
+    lines += _checks(report) if listed else _skips(report)
     for result in tables.to_explain(report):
-        if not report.comparison or result.verdict in (Verdict.FAIL, Verdict.ERROR):
-            lines += [*explanation(result), Text()]
-    lines += (
-        [Text(printable(line), "bold") for line in tables.standings(report.comparison)] if report.comparison else []
-    )
+        lines += [*explanation(result), Text()]
+    if report.comparison:
+        lines += [Text(printable(line), "bold") for line in tables.standings(report.comparison)]
     lines.append(Text(f"{tally(report.results) or 'no checks'} (profile {report.profile}, seed {report.seed})", "bold"))
+    if not listed:
+        lines[-1].append(". Add --verbose to list every check.", "not bold")
     return Text("\n").join(lines)
 
 
@@ -89,11 +99,30 @@ def table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[Tex
     widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
     for row in heading, *rows:
         cells = (
-            Text(printable(cell).ljust(width), _STYLES.get(cell, "")) for cell, width in zip(row, widths, strict=True)
+            Text(printable(cell).ljust(width), _STYLES.get(re.sub(r"^\d+/\d+ ", "", cell), ""))
+            for cell, width in zip(row, widths, strict=True)
         )
         line = Text("  ", "dim" if row is heading else "") + Text("  ").join(cells)
         line.rstrip()
         yield line
+
+
+def _matrix(report: Report) -> Iterator[Text]:
+    kinds, rows = tables.matrix(report)
+    cells = [
+        [name, *(tables.cell(own[kind]) if kind in own else "-" for kind in kinds), str(sum(map(len, own.values())))]
+        for name, own in rows.items()
+    ]
+    yield from (*table(["implementation", *kinds, "checks"], cells), Text())
+
+
+def _skips(report: Report) -> Iterator[Text]:
+    """One example of each reason for a skip. Reasons that open with the same words count as one."""
+    skipped = [r for r in report.results if r.verdict is Verdict.SKIP and not tables.needs_attention(r)]
+    reasons = [re.split(r"[:.,\d]", result.summary)[0] for result in skipped]
+    for reason, count in Counter(reasons).items():
+        heading, summary, *_ = explanation(skipped[reasons.index(reason)])
+        yield from (heading + f", and {count - 1} more like it" * (count > 1), summary, Text())
 
 
 def _checks(report: Report) -> Iterator[Text]:
@@ -121,16 +150,35 @@ def _survey(report: Report) -> Iterator[Text]:
     )
 
 
-def _comparison(report: Report, comparison: Comparison) -> Iterator[Text]:
-    for (problem, noise), entries in tables.settings(comparison).items():
-        yield Text(printable(f"{problem}, under {noise} noise"), "bold")
-        yield from table(*tables.measurements(comparison, entries))
-        yield from (Text(f"  {printable(line)}") for line in tables.remarks(comparison, entries))
-        yield Text()
-    yield from (Text(printable(line)) for line in (tables.design_text(comparison), *comparison.notes, ""))
-    if report.results:
-        yield Text("Conformance, as the worst verdict of each kind", "bold")
-        yield from (*table(*tables.conformance(report)), Text())
+def _comparison(comparison: Comparison, verbose: bool) -> Iterator[Text]:
+    settings = tables.settings(comparison)
+    in_full = verbose or len(settings) <= _FEW_SETTINGS or not comparison.contests
+    if len(settings) > _FEW_SETTINGS and comparison.contests:
+        yield from _winners(comparison)
+    for (problem, noise), entries in settings.items():
+        if in_full or any(entry.error for entry in entries):
+            yield Text(printable(f"{problem}, under {noise} noise"), "bold")
+            yield from table(*tables.measurements(comparison, entries))
+            yield from (Text(f"  {printable(line)}") for line in tables.remarks(comparison, entries))
+            yield Text()
+    yield from (Text(printable(line)) for line in (tables.design_text(comparison), *comparison.notes))
+    yield from [Text("Add --verbose for each setting's measurements and warnings.")] * (not in_full)
+    yield Text()
+
+
+def _winners(comparison: Comparison) -> Iterator[Text]:
+    contests, rows = tables.contests(comparison), []
+    for setting, entries in tables.settings(comparison).items():
+        winners = (_winner(found.get(setting)) for found in contests.values())
+        rows.append([*setting, *winners, str(tables.warning_count(entries) or "")])
+    yield Text("Who won, and in brackets how many times its error the next best has", "bold")
+    yield from (*table(["problem", "noise", *(f"by the {name}" for name in contests), "warnings"], rows), Text())
+
+
+def _winner(contest: Contest | None) -> str:
+    if not (contest and contest.winner):
+        return "no clear winner" if contest else "no contest"
+    return f"{contest.winner} ({number(contest.ratios[tables.runner_up(contest)][0])})"
 
 
 @contextmanager

@@ -48,7 +48,10 @@ def report_with_comparison():
         methods=list(names.values()),
         notes=[RAW],
         entries=[replace(each, method=names[each.method], problem=RAW, notes=[RAW]) for each in stored.entries],
-        contests=[replace(each, problem=RAW, leader=names[each.leader]) for each in stored.contests],
+        contests=[
+            replace(each, problem=RAW, leader=names[each.leader], winner=names.get(each.winner))
+            for each in stored.contests
+        ],
     )
     return Report(0, "quick", {RAW: RAW}, (result(),), comparison)
 
@@ -67,7 +70,7 @@ def page_of(record, folder):
 
 
 @pytest.mark.parametrize(
-    ("make", "labelled_plots"), [(report, 3), (report_with_comparison, 2), (reproduction, 2), (analysis, 2)]
+    ("make", "labelled_plots"), [(report, 4), (report_with_comparison, 4), (reproduction, 2), (analysis, 2)]
 )
 def test_control_characters_become_spaces_everywhere_but_in_the_json(make, labelled_plots, tmp_path):
     record = make()

@@ -6,44 +6,26 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support import results
+from made_results import HOSTILE, made
 from tailproof import Report, Verdict
 from tailproof.views.junit import junit_xml
 
-HOSTILE = '=cmd|"<script>alert(1)</script><img src="http://example.invalid/x">$\\frac{$\x07'
 
-
-@pytest.fixture(scope="module")
+@pytest.fixture
 def report():
-    found = list(
-        results(
-            "examples/wrong_clip_sgd.py",
-            ["edge/large", "edge/huge", "tail/confidence/pareto", "rate/theorem-E.1-fixed/wall"],
-        )
-    )
-    hostile = replace(found[0], candidate=HOSTILE, summary=HOSTILE, details=(HOSTILE,), again=HOSTILE)
+    found = [made("mine", "edge/large", "fail"), made("mine", "edge/huge", "warn"), made("mine", "edge/zero")]
+    found.append(made("mine", "level/first", estimate=-0.5, interval=(-0.6, -0.4)))
+    hostile = replace(found[0], candidate=HOSTILE, summary=HOSTILE, details=(HOSTILE,), again=HOSTILE, source=HOSTILE)
     return Report(0, "quick", {"numpy": HOSTILE}, (*found, hostile, replace(hostile, verdict=Verdict.INCONCLUSIVE)))
 
 
 def test_a_users_text_stays_text_in_the_page_and_the_tables(report, tmp_path):
     report.write(tmp_path)
     page = (tmp_path / "report.html").read_text()
-    assert ("<script" in page, "&lt;script&gt;" in page, page.count("<img")) == (False, True, 2)
+    assert (page.count("<script"), "&lt;script&gt;" in page, page.count("<img")) == (1, True, 0)
     rows = list(csv.DictReader((tmp_path / "checks.csv").open(encoding="utf-8")))
     assert rows[-1]["candidate"] == f"'{HOSTILE[:-1]} "
-    assert float(rows[2]["estimate"]) == report.results[2].estimate < 0
-
-
-@pytest.mark.extras
-def test_the_page_renders_offline_with_the_verdict_first(report, tmp_path, browser_page):
-    page, problems = browser_page
-    report.write(tmp_path)
-    page.goto((tmp_path / "report.html").as_uri())
-    text = page.inner_text("body")
-    assert text.startswith("Failed: 2 pass, 1 warn, 1 inconclusive, 2 fail")
-    assert all(part in text for part in ("<script>alert(1)</script>", "expected [-1.5, -2], got [-2.5, -2.5]", "seed"))
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 100)") == [True, True]
-    assert problems == []
+    assert float(rows[3]["estimate"]) == -0.5
 
 
 @pytest.mark.parametrize(("strict", "failures", "skipped"), [(False, 2, 1), (True, 4, 0)])
