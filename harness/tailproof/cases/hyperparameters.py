@@ -38,7 +38,7 @@ class Trait(Flag):
 
 class Tuning(NamedTuple):
     exponents: Callable[[int], tuple[float, float]]
-    """The powers of ten to search between, given how many powers of ten the gradients are above their usual size."""
+    """The powers of ten that the first grid spans, given how many of them the gradients are above their usual size."""
     power: float
     """In step t, the tuned value is multiplied by t to this power."""
 
@@ -121,7 +121,7 @@ HYPERPARAMETERS = {
     "threshold": Hyperparameter(
         lambda long: _curves(spread(log_grid(0.05, 20), log_grid(1e-9, 1e12), [1e-9, 1e12]), [0.0, 0.1, 0.5], long),
         Trait.GRADIENT_UNITS | Trait.MAY_OVERFLOW,
-        tuning=Tuning(lambda decades: (decades - 0.5, decades + 2), power=0.0),
+        tuning=Tuning(lambda decades: (decades - 0.5, decades + 0.5), power=0.0),
         library_keywords=("max_norm", "max_grad_norm", "global_clipnorm", "clip_norm", "threshold"),
         keyword_for_kwargs={"torch": "max_norm", "optax": "max_norm", "keras": "global_clipnorm"},
         probed_at=Curve(3.0, 0.1, 0.5),

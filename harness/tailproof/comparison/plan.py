@@ -1,13 +1,15 @@
 """Which races a comparison consists of, and how large they are. This loads the user's code, so it runs in a worker."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
 from tailproof.basics.errors import UsageError
 from tailproof.basics.profiles import Profile
 from tailproof.comparison.inputs import Input, built_in_problem
-from tailproof.comparison.race import Design, Race, RaceTask
+from tailproof.comparison.race import TUNING_SETS, Design, Race, RaceTask
+from tailproof.comparison.summaries import extreme_delta
 from tailproof.targets.loading import Target, load
 from tailproof_reference.randomness import derive_key
 
@@ -17,13 +19,14 @@ _DESIGNS = {
     "thorough": Design(8192, 50_000, 1024),
 }
 _ONE_AT_A_TIME = 5  # plain NumPy affords this many times fewer runs, and a library fewer again
-_FEWEST_RUNS, _FEWEST_TUNING_RUNS = 64, 4
+_FEWEST_RUNS = 64
 
 
 class Plan(NamedTuple):
     races: list[tuple[RaceTask, float]]
     """Each with a rough estimate of its seconds."""
     design: Design
+    """That of the races with the most runs. All have the same budget, tuning runs and delta."""
     dimensions: list[int]
     notes: list[str]
 
@@ -50,24 +53,29 @@ def plan_races(
             raise UsageError(f"{racer} cannot run on {name}, which is {kind}")
 
     slow = {name: problem.slowness for name, problem in built.items() if problem.slowness}
-    for target in racers:
-        if not (candidate := candidates[target.name]).for_ensembles().batched:
-            reason = f" ({target.stacking_obstacle})" if target.stacking_obstacle else ""
-            slow[target.name + reason] = candidate.slowness
-    if slow:
-        notes.append(f"Every method gets fewer runs, because these go one run at a time: {', '.join(slow)}.")
-    design, races = _affordable(_DESIGNS[profile.name], slow), []
+    slow |= {t.name: each.slowness for t in racers if not (each := candidates[t.name]).for_ensembles().batched}
+    full, races = _DESIGNS[profile.name], []
+    least = _affordable(full, max(slow.values(), default=0))
+    alike = {"tuning_runs": least.tuning_runs, "delta": extreme_delta(least.runs)}
     for problem, noise, target in product(problems, noises, racers):
         key = derive_key(seed, problem.name, noise.name)
+        design = replace(_affordable(full, max(slow.get(each.name, 0) for each in (problem, target))), **alike)
         seconds = Race(candidates[target.name], built[problem.name], laws[noise.name], design, key).seconds
         races.append((RaceTask(target, problem, noise, design, key), seconds))
-    return Plan(races, design, sorted({len(problem.start) for problem in built.values()}), notes)
+    obstacles = {t.name: f", because {t.stacking_obstacle}" for t in racers if t.stacking_obstacle}
+    notes += [
+        f"{name} goes one run at a time{obstacles.get(name, '')}, so it gets {_affordable(full, factor).runs:,} runs."
+        for name, factor in slow.items()
+    ]
+    notes += [f"To keep the effort equal, every method is tuned on {least.tuning_runs} runs."] * bool(slow)
+    largest = max((race.design for race, _ in races), key=lambda design: design.runs)
+    return Plan(races, largest, sorted({len(problem.start) for problem in built.values()}), notes)
 
 
-def _affordable(full: Design, slowness: Mapping[str, int]) -> Design:
-    """All methods get the counts that the slowest can afford."""
+def _affordable(full: Design, slowness: int) -> Design:
+    """The counts for a race that goes one run at a time, or with a `slowness` of 0 for one that does not."""
     if not slowness:
         return full
-    fewer = _ONE_AT_A_TIME * max(slowness.values())
-    runs, tuning_runs = max(_FEWEST_RUNS, full.runs // fewer), max(_FEWEST_TUNING_RUNS, full.tuning_runs // fewer)
-    return Design(full.budget, runs, tuning_runs)
+    fewer = _ONE_AT_A_TIME * slowness
+    runs, sets = max(_FEWEST_RUNS, full.runs // fewer), max(1, full.tuning_runs // fewer // TUNING_SETS)
+    return Design(full.budget, runs, sets * TUNING_SETS, alternative_runs=max(_FEWEST_RUNS, runs // 4))

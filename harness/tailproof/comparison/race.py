@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -13,8 +13,8 @@ from tailproof.basics.errors import CandidateError
 from tailproof.cases.case import Curve
 from tailproof.comparison.inputs import Input
 from tailproof.comparison.problems import AsComposition, RaceProblem
-from tailproof.comparison.summaries import median_slope, summarize
-from tailproof.comparison.tuning import TRIALS, TUNED, tune
+from tailproof.comparison.summaries import median_slope, resampled, summarize
+from tailproof.comparison.tuning import TUNED, Tuned, tune
 from tailproof.definitions.candidates import Candidate
 from tailproof.definitions.oracles import StepOracle
 from tailproof.records.numbers import DIVERGED, finite
@@ -29,6 +29,11 @@ from tailproof_reference.randomness import derive_key
 _CHECKPOINTS_AN_OCTAVE = 2
 _COMPOSITIONAL = ("inner", "jacobian", "outer_gradient")  # the calls whose draws a compositional method pays for
 _SIZE_RUNS = 64  # that measure the size of a gradient, of which only the power of ten matters
+_USUAL_GRADIENT = 5  # the stochastic gradient's size that the usual grid suits, to within a factor of ten
+TRIALS = 36
+"""The trials of a tuning. It gets two more for each power of ten by which the gradients are off their usual size."""
+TUNING_SETS = 4
+"""The tuning runs are cut into this many sets, and each set also chooses on its own."""
 _SMALLEST = 1e-30  # the least error that is recorded, so that an exact 0 has a logarithm
 
 
@@ -38,6 +43,10 @@ class Design:
     """How many single draws one run may evaluate."""
     runs: int
     tuning_runs: int
+    delta: float = 0.1
+    """The extreme quantile leaves this share of the runs beyond it."""
+    alternative_runs: int | None = None
+    """How many of the runs are repeated at the values that another tuning might have chosen. By default, all."""
 
     @property
     def checkpoints(self) -> list[int]:
@@ -67,14 +76,14 @@ class Race:
     def seconds(self) -> float:
         together = self.candidate.for_ensembles().batched
         runs = self.design.runs + TRIALS * self.design.tuning_runs
+        runs += TUNING_SETS * (self.design.alternative_runs or self.design.runs)
         calls = (TRIALS + 1 + runs / 100 if together else runs) * self.candidate.slowness + runs * self.problem.slowness
         return 2e-5 * self.design.budget * calls
 
     @np.errstate(all="ignore")
     def __call__(self) -> dict[str, Any]:
         """The fields of an entry, and the bootstrap replicates that contests need."""
-        names = [name for name in TUNED if name in self.candidate.argument_names]
-        (tuned, warnings), design = tune(names, self._loss, self._gradient_size()), self.design
+        (tuned, alternatives, _, warnings), design = self._tuned(), self.design
         try:
             self._errors(tuned, "measuring", design.runs, [2])  # code that compiles for each shape does so now
             begun = time.perf_counter()
@@ -84,14 +93,35 @@ class Race:
         except CandidateError as error:
             return {"error": str(error), "notes": error.details}
         start = float(self.problem.error(self.problem.start[None])[0])
-        measured = summarize(errors, design.checkpoints, start, self.key)
+        measured = summarize(errors, design.checkpoints, start, design.delta)
+        measured["replicates"] = self._replicates(errors[:, -1], alternatives)
         measured["rate"] = median_slope(later, design.beyond, self.key)
         if 2 * (median := measured["median"].value) > start > 0:
             warnings.append(
                 f"its median run ends with {median / start:.3g} times the error of the start. "
                 "If every method does so, check the problem's gradient and its minimum."
             )
-        return {"tuned": tuned, "notes": warnings, "microseconds": microseconds, **measured}
+        tuning = {"tuned": tuned, "alternatives": alternatives}
+        return {**tuning, "runs": design.runs, "notes": warnings, "microseconds": microseconds, **measured}
+
+    def _tuned(self) -> Tuned:
+        size = self._gradient_size()
+        decades = int(math.log10(size / _USUAL_GRADIENT)) if 0 < size < math.inf else 0
+        spans = {name: each.exponents(decades) for name, each in TUNED.items() if name in self.candidate.argument_names}
+        grid = {name: np.arange(low, high + 0.5).tolist() for name, (low, high) in spans.items()}
+        return tune(grid, TRIALS + 2 * abs(decades), self._losses)
+
+    def _replicates(self, final: Floats, alternatives: Sequence[Mapping[str, float]]) -> dict[str, Any]:
+        """For each statistic, a row for the tuned values and one for each alternative."""
+        design, others = self.design, []
+        runs = design.alternative_runs or design.runs
+        for values in alternatives:
+            try:
+                others.append(self._errors(values, "measuring", runs, [design.budget])[0][:, 0])
+            except CandidateError:
+                others.append(np.full(runs, DIVERGED))
+        levels = {"median": 0.5, "extreme": 1 - design.delta}
+        return {name: resampled(final, others, level, self.key).tolist() for name, level in levels.items()}
 
     def _gradient_size(self) -> float:
         """The median norm of a stochastic gradient at the start."""
@@ -105,13 +135,14 @@ class Race:
             gradient = oracle.gradient(x, sample)
         return float(np.median(norm(gradient)))
 
-    def _loss(self, values: Mapping[str, float]) -> float:
+    def _losses(self, values: Mapping[str, float]) -> list[float]:
         """The mean log error over the last half of the budget: one divergence counts, and does not decide alone."""
         try:
             errors, _ = self._errors(values, "tuning", self.design.tuning_runs, self.design.checkpoints)
         except CandidateError:
-            return math.inf
-        return float(np.log(errors[:, -_CHECKPOINTS_AN_OCTAVE - 1 :]).mean())
+            return [math.inf] * min(TUNING_SETS, self.design.tuning_runs)
+        logs = np.log(errors[:, -_CHECKPOINTS_AN_OCTAVE - 1 :])
+        return [float(each.mean()) for each in np.array_split(logs, min(TUNING_SETS, len(logs)))]
 
     def _errors(self, values: Mapping[str, float], phase: str, runs: int, budgets: list[int]) -> tuple[Floats, int]:
         """The errors `(runs, budgets)` of the last iterate that each budget pays for, and the steps of all runs."""

@@ -1,7 +1,6 @@
 """A comparison, as the main process sees it: have the races planned, hand them out, and gather the answers."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -66,12 +65,12 @@ def _gathered(answers: dict[tuple[str, str, str], Any], targets: Sequence[Target
             by_setting.setdefault((problem, noise), {})[method] = answer
         entries.append(Entry(method=method, problem=problem, noise=noise, **fields))
     contests = [
-        summaries.contest(*setting, statistic, measured, design.runs)
+        summaries.contest(*setting, statistic, measured, design.delta)
         for setting, measured in by_setting.items()
         for statistic in ("median", "extreme")
         if len(measured) > 1
     ]
-    counts = asdict(design) | {"delta": summaries.extreme_delta(design.runs)}
+    counts = {name: getattr(design, name) for name in ("budget", "runs", "tuning_runs", "delta")}
     rules = {"confidence": CONFIDENCE, "margin": summaries.MARGIN, "divergence": summaries.DIVERGENCE}
     methods = [target.name for target in targets]
     return Comparison(methods=methods, design=counts | rules, notes=races.notes, entries=entries, contests=contests)

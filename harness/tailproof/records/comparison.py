@@ -18,6 +18,10 @@ class Entry:
     """The reason why there are no measurements, if the method failed to run."""
     notes: Sequence[str] = ()
     tuned: Mapping[str, float] = field(default_factory=dict)
+    alternatives: Sequence[Mapping[str, float]] = ()
+    """The values that another tuning might have chosen. The intervals of the contests span them."""
+    runs: int | None = None
+    """It is lower than the design's for what goes one run at a time. A file of the first release has None."""
     median: Interval | None = None
     """The median of the error at the end of the budget."""
     extreme: Interval | None = None
@@ -45,7 +49,7 @@ class Contest:
     leader: str
     """The method with the lowest estimate."""
     ratios: Mapping[str, Interval]
-    """The ratio of each other method's statistic to the leader's, with paired, simultaneous intervals."""
+    """The ratio of each other method's statistic to the leader's, with paired intervals that span their tunings."""
     winner: str | None
     """The leader if every ratio's interval lies above the margin, and otherwise None."""
 
@@ -54,7 +58,7 @@ class Contest:
 class Comparison:
     methods: Sequence[str]
     design: Mapping[str, Any]
-    """The budget, the counts of runs, delta, the confidence and the margin."""
+    """The budget, the most runs of an entry, the runs of a tuning trial, delta, the confidence and the margin."""
     notes: Sequence[str]
     entries: Sequence[Entry]
     contests: Sequence[Contest]

@@ -7,9 +7,13 @@ import numpy as np
 import pytest
 
 import tailproof
+from support import targets
 from tailproof import Problem, Report, UsageError
+from tailproof.basics.profiles import PROFILES
 from tailproof.comparison import noises, problems, summaries, tuning
-from tailproof.comparison.race import Design, Race
+from tailproof.comparison.inputs import built_in_problem, find_noises
+from tailproof.comparison.plan import plan_races
+from tailproof.comparison.race import TRIALS, Design, Race
 from tailproof.targets.finding import resolve
 from tailproof.targets.loading import Target, load
 from tailproof_reference.noise import Gaussian
@@ -25,7 +29,7 @@ def race(target, design=Design(64, 50, 8)):  # noqa: B008
 def test_a_comparison_names_only_the_winners_that_the_intervals_allow(run, tmp_path):
     targets = ["reference.sgd", "reference.clip-sgd", "examples/clip_sgd.py:batched", "examples/clip_sgd.py:self_tuned"]
     noise = "examples/new_method.py:outliers"
-    options = ["--problem", "examples/new_method.py:valley", "--noise", noise, "--only", "edge/zero"]
+    options = ["--problem", "examples/new_method.py:valley", "--noise", noise, "--only", "edge/zero", "--jobs", 1]
     status, out, _ = run("compare", *targets, *options, "--out", tmp_path)
     assert (status, "self_tuned is checked and not raced" in out) == (0, True)
     comparison = Report.load(tmp_path / "results.json").comparison
@@ -47,9 +51,8 @@ def test_a_new_method_that_breaks_down_spares_the_others():
     def broken(oracle, x, *, step):
         yield x[0]
 
-    report = tailproof.compare(
-        broken, "reference.sgd", "examples/new_method.py", problems=["huber"], noises=["pareto:1.2"], only="edge/zero"
-    )
+    options = {"problems": ["huber"], "noises": ["pareto:1.2"], "only": "edge/zero", "jobs": 1}
+    report = tailproof.compare(broken, "reference.sgd", "examples/new_method.py", **options)
     assert ["yielded shape" in entry.error for entry in report.comparison.entries] == [True, False, False]
     assert [contest.winner for contest in report.comparison.contests] == ["examples/new_method.py:signum"] * 2
     assert not report.ok
@@ -68,16 +71,36 @@ def test_the_cost_of_a_step_leaves_out_compiling(monkeypatch):
     assert race(compiling)()["microseconds"] == 0
 
 
-def test_false_winners_are_rare_and_a_clear_lead_wins():
+def median_contest(key, **tunings):
+    """Each method has the final errors of its tuned values, and then those of their alternatives."""
+    measured = {
+        name: {
+            "runs": len(own),
+            "median": [np.median(own)],
+            "replicates": {"median": summaries.resampled(own, others, 0.5, key)},
+        }
+        for name, (own, *others) in tunings.items()
+    }
+    return summaries.contest("", "", "median", measured, 0.1)
+
+
+@pytest.mark.parametrize("runs", [200, 64])
+def test_false_winners_are_rare_and_a_clear_lead_wins(runs):
     def winner(seed, factor):
         rng = np.random.default_rng(seed)
-        shared = rng.normal(size=(200, 1))
-        errors = {name: np.exp(shared + rng.normal(size=(200, 1))) * lead for name, lead in (("a", 1), ("b", factor))}
-        measured = {name: summaries.summarize(each, [1], 1, seed) for name, each in errors.items()}
-        return [summaries.contest("", "", statistic, measured, 200).winner for statistic in ("median", "extreme")]
+        a, b = np.exp(rng.normal(size=200) + rng.normal(size=(2, 200)))
+        return median_contest(seed, a=[a], b=[factor * b[:runs]]).winner
 
-    assert sum(bool(name) for seed in range(100) for name in winner(seed, summaries.MARGIN)) <= 5  # 1 is expected
-    assert winner(0, 8) == ["a", "a"]
+    assert sum(bool(winner(seed, summaries.MARGIN)) for seed in range(100)) <= 3  # 0.5 are expected
+    assert winner(0, 8) == "a"
+
+
+def test_a_lead_that_another_tuning_would_lose_does_not_win():
+    errors = np.random.default_rng(0).lognormal(size=200)
+    assert median_contest(0, a=[errors, 1.2 * errors[:64]], b=[2 * errors, 1.5 * errors]).winner == "a"
+    assert median_contest(0, a=[errors, 3 * errors[:64]], b=[2 * errors]).winner is None
+    unlucky = median_contest(0, a=[errors], b=[2 * errors, errors / 2])
+    assert (unlucky.winner, unlucky.ratios["b"]) == (None, pytest.approx([2, 0.5, 2]))
 
 
 def test_the_interval_of_a_rate_allows_for_correlated_steps():
@@ -89,21 +112,39 @@ def test_the_interval_of_a_rate_allows_for_correlated_steps():
     assert sum(map(covers, range(100))) >= 95
 
 
+def tuned(names, loss):
+    grid = {"step": [-3, -2, -1, 0, 1, 2], "threshold": [-0.5, 0.5]}
+    return tuning.tune({name: grid[name] for name in names}, TRIALS, lambda values: np.ravel(loss(**values)).tolist())
+
+
 @pytest.mark.parametrize("names", [["step"], ["step", "threshold"]])
-def test_tuning_takes_equal_effort_finds_the_best_and_warns_at_an_edge(names):
-    def tuned(best):
-        trials = []
+@pytest.mark.parametrize("best", [2.7, 4e3, 2e-4])
+def test_tuning_takes_equal_effort_and_finds_the_best_beyond_its_grid(names, best):
+    found = tuned(names, lambda **values: sum(np.log(value / best) ** 2 for value in values.values()))
+    assert (list(found.values.values()), found.warnings) == (pytest.approx([best] * len(names), rel=0.5), [])
+    assert len({str(trial.values) for trial in found.trials}) == len(found.trials) == TRIALS
 
-        def loss(values):
-            trials.append(values)
-            return sum(np.log(value / best) ** 2 for value in values.values())
 
-        return *tuning.tune(names, loss), len(trials)
+def test_tuning_follows_a_ridge_to_its_plateau_and_warns_only_if_the_trials_run_out():
+    ridge = tuned(["step", "threshold"], lambda step, threshold: np.log(step * threshold / 3) ** 2 + threshold)
+    assert (ridge.values["threshold"] < 0.05, ridge.warnings) == (True, [])
+    assert ridge.values["step"] * ridge.values["threshold"] == pytest.approx(3, rel=0.2)
+    assert tuned(["step"], lambda step: step if step < 1e-7 else np.inf).values["step"] < 1e-7
+    assert "at the edge of the grid" in tuned(["step"], lambda step: -step).warnings[0]
 
-    values, warnings, trials = tuned(2.7)
-    assert (list(values.values()), warnings) == (pytest.approx([2.7] * len(names), rel=0.5), [])
-    assert tuning.TRIALS - 4 <= trials <= tuning.TRIALS  # a point is not tried twice
-    assert len(tuned(1e4)[1]) == len(names)
+
+def test_the_alternatives_of_a_tuning_are_each_sets_choice_and_the_runner_up():
+    found = tuned(["step"], lambda step: np.log(step / np.array([0.1, 1, 10])) ** 2)
+    assert found.values == {"step": 1}
+    assert [each["step"] for each in found.alternatives] == [0.1, 10, pytest.approx(1, abs=0.16)]
+
+
+def test_a_slow_method_costs_the_others_no_runs_and_all_are_tuned_alike():
+    racers = [*targets("reference.sgd"), *targets("examples/clip_sgd.py:plain")]
+    plan = plan_races(racers, [built_in_problem("huber")], find_noises(None, ["gaussian"]), PROFILES["quick"], 0)
+    fast, slow = (task.design for task, _ in plan.races)
+    assert (fast.runs, slow.runs) == (2000, 400)
+    assert (fast.tuning_runs, fast.delta) == (slow.tuning_runs, slow.delta) == (12, 0.05)
 
 
 def test_tuning_and_measuring_share_no_noise():
@@ -175,6 +216,7 @@ def test_a_method_that_gets_nowhere_has_a_warning():
         ({"noises": [lambda rng, shape: rng.normal()]}, "was asked for shape"),
     ],
 )
+@pytest.mark.usefixtures("prepared_here")
 def test_a_wrong_problem_or_noise_is_refused(options, message):
     with pytest.raises(UsageError, match=message):
         tailproof.compare("reference.sgd", jobs=1, **options)
