@@ -121,7 +121,9 @@ def tuned(names, loss):
 @pytest.mark.parametrize("best", [2.7, 4e3, 2e-4])
 def test_tuning_takes_equal_effort_and_finds_the_best_beyond_its_grid(names, best):
     found = tuned(names, lambda **values: sum(np.log(value / best) ** 2 for value in values.values()))
-    assert (list(found.values.values()), found.warnings) == (pytest.approx([best] * len(names), rel=0.5), [])
+    assert found.warnings == []
+    reach = 1 / 16 if best == 2.7 else 1 / 4  # in powers of ten. Extending leaves fewer trials for closing in.
+    assert np.log10([*found.values.values()]) == pytest.approx(np.log10(best), abs=reach)
     assert len({str(trial.values) for trial in found.trials}) == len(found.trials) == TRIALS
 
 
