@@ -9,7 +9,7 @@ import numpy as np
 from tailproof.records.comparison import Entry
 from tailproof.records.figures import Panel, Series
 from tailproof.records.results import Result
-from tailproof.views.tables import short_name
+from tailproof.views.tables import printable, short_name
 
 DELTA_AXIS = "failure probability δ"
 STEPS_AXIS = "steps within which a share 1 - δ of the runs reach the goal"
@@ -141,7 +141,7 @@ def of_setting(entries: Sequence[Entry]) -> list[Panel]:
         )
         paths.append(Series(entry.method, entry.curves["budgets"], median, (low, high)))
         tails.append(Series(entry.method, entry.curves["deltas"], quantiles))
-    setting = f"{measured[0].problem}, {measured[0].noise}"
+    setting = printable(f"{measured[0].problem}, {measured[0].noise}")
     return [
         Panel(
             f"Convergence: {setting}",

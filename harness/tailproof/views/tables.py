@@ -25,7 +25,7 @@ def printable(text: str) -> str:
 
 
 def short_name(candidate: str) -> str:
-    return candidate.removeprefix("reference.")
+    return printable(candidate.removeprefix("reference."))
 
 
 def keywords(values: Mapping[str, Any]) -> str:
