@@ -20,6 +20,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side
 
 def pytest_collection_finish():
     gc.freeze()  # or each full collection walks every library
+    gc.set_threshold(50_000)  # as in a worker
 
 
 @pytest.fixture

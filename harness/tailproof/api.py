@@ -25,8 +25,7 @@ def workers(**options: Any) -> AbstractContextManager[Dispatcher]:
 
 
 def _import_the_harness() -> None:
-    import statsmodels.regression.linear_model  # noqa: F401
-
+    """statsmodels and scipy.stats would double the time, so they load in the first check that needs them."""
     import tailproof.checking.plan  # noqa: F401
     from tailproof.targets import catalog
 

@@ -83,9 +83,11 @@ class Claim:
         return needs | Capability.STATEFUL | Capability.GIVEN_ARGUMENTS if self.dtype else needs
 
     def applies_to(self, candidate: Candidate) -> bool:
+        if self.algorithm and not (candidate.specification and self.about == candidate.algorithm.name):
+            return False
         if candidate.counterpart and Capability.COUNTERPART not in self.needs:
             return False
-        if self.needs not in candidate.capabilities or (self.algorithm and self.about != candidate.algorithm.name):
+        if self.needs not in candidate.capabilities:
             return False
         return not (self.theorem and candidate.theorem and self.theorem.name != candidate.theorem.name)
 

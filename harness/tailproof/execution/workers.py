@@ -38,6 +38,7 @@ _GRACE = 0.5  # seconds between that dump and the kill
 # Bytes, beyond which a worker is replaced after its job. JAX keeps what it compiles: a dozen optimizers take this much,
 # and a third of the memory maps that Linux allows a process.
 _MOST_MEMORY = 2e9
+_OBJECTS_A_COLLECTION = 50_000  # at Python's 700, the garbage collector takes a tenth of a search with Hypothesis
 
 
 class NoAnswer(NamedTuple):
@@ -202,6 +203,7 @@ def _serve() -> None:
     if preload:
         preload()
     gc.freeze()
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     gc.enable()
     faulthandler.enable()
     _send(True, replies)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from scipy import optimize, stats
+import scipy
 
 from tailproof.basics.errors import CandidateError
 from tailproof.basics.profiles import CONFIDENCE
@@ -85,7 +85,7 @@ def _fit(responses: list[_Response]) -> tuple[Floats, Floats, float]:
     guess = np.array([*COEFFICIENTS, *(got.mean() for got in made)])
     if not np.isfinite(residuals(guess)).all():
         return guess, guess, np.inf
-    fit = optimize.least_squares(residuals, guess)
+    fit = scipy.optimize.least_squares(residuals, guess)
     # The values of one step share its rounding, so the sandwich sums them first.
     scores = (fit.jac * fit.fun[:, None]).reshape(len(made[0]), -1, len(guess)).sum(axis=1)
     errors = np.linalg.norm(scores @ np.linalg.pinv(fit.jac.T @ fit.jac), axis=0)
@@ -124,7 +124,7 @@ class Iteration(Check):
         right, half = np.array([*COEFFICIENTS, *scales]), rounds_to_half(candidate)
         rounded = np.array([*_IN_BFLOAT16, *scales]) if half else right
         distances = np.abs(fitted - np.clip(fitted, np.minimum(right, rounded), np.maximum(right, rounded)))
-        reach = stats.norm.isf((1 - CONFIDENCE) / 2 / len(right)) * errors
+        reach = scipy.stats.norm.isf((1 - CONFIDENCE) / 2 / len(right)) * errors
         margins = (_MARGINS if half else _EXACT_MARGIN) * np.abs(right)
         lines = [
             f"{name} is {x:.4f} ± {r:.4f}, and should be {y:.4f}"
