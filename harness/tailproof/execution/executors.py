@@ -68,7 +68,7 @@ def cluster(address: str, preload: Preload) -> Iterator[Place]:
         try:
             yield Place(executor, partial(_on_dask_worker, run, versions(), preload), require_workers)
         except (CancelledError, KilledWorker) as error:
-            raise ClusterError(f"the cluster at {address} did not finish the work: {error!r}") from error
+            raise ClusterError(f"the dask cluster at {address} did not finish the work: {error!r}") from error
         finally:
             executor.shutdown(wait=False)
             with suppress(Exception):  # the scheduler may be gone

@@ -173,9 +173,18 @@ def warning_count(entries: Sequence[Entry]) -> int:
 
 
 def design_text(comparison: Comparison) -> str:
+    most, entries = comparison.design["runs"], comparison.entries
+    fewest = min((entry.runs or most for entry in entries), default=most)
+    retuned = any(entry.runs for entry in entries)  # the first release stored no count, and tuned only once
     return (
-        "{runs:,} runs of {budget:,} draws each, with a step of step / sqrt(t). Each method was tuned with equal "
-        "effort, on {tuning_runs} other runs. The rate is fitted from the budget to four times it. "
-        "Intervals are at {confidence:.0%}. A winner leads every other method by "
-        "a factor above {margin:g}, on paired intervals."
-    ).format(**comparison.design)
+        "Each method made {fewest}{runs:,} runs of {budget:,} stochastic gradients, with a step size of "
+        "step / sqrt(t). All were tuned with equal effort, on {tuning_runs} other runs. The rate is fitted from the "
+        "budget to four times it. Intervals are at {confidence:.0%}. A winner leads every other method by a factor "
+        "above {margin:g}, on paired intervals{span}."
+    ).format_map(
+        {
+            **comparison.design,
+            "fewest": f"{fewest:,} to " * (fewest < most),
+            "span": " that also span the values that another tuning might have chosen" * retuned,
+        }
+    )
