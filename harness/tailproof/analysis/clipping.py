@@ -24,8 +24,8 @@ def describe(pool: Pool) -> tuple[list[str], dict[str, Any]]:
     first = _effect(pool.sizes, _rounded(quantiles[_FIRST_SHARE]))
     values: dict[str, Any] = {"threshold": first["threshold"], "relative_threshold": None, "thresholds": rows}
     lines = [
-        f"Try a clipping threshold of {first['threshold']:g} first. It clips {_percent(first['clipped'])} of the steps, "
-        f"and the median norm is {quantiles[0.5]:.3g}. That is a rule of thumb: `tailproof compare` tunes a threshold."
+        f"Try a clipping threshold of {first['threshold']:g} first. It clips {_percent(first['clipped'])} of the "
+        f"steps, and the median norm is {quantiles[0.5]:.3g}. That is a rule of thumb; `tailproof compare` tunes one."
     ]
     heading = ["threshold", "steps clipped", "bias of the mean"]
     if pool.is_rescaled:

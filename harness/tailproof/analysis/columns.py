@@ -44,6 +44,8 @@ def choose(table: Table, quantity: Quantity) -> Choice:
     wanted, step = [quantity.column] if quantity.column else quantity.usual, table.find(*_STEP)
     if step is None and not quantity.of_noise:
         step = table.find("epoch")
+        if step is None:
+            raise NothingToReadError(f"{table.path} has no column step. It has: {table.heading}.")
     metrics = _side_by_side(table)
     if metrics and not (quantity.column and quantity.column in table.names):
         names = [*metrics]

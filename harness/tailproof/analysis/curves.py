@@ -83,8 +83,6 @@ def _is_counter(values: Floats) -> bool:
 
 
 def of_table(table: Table, choice: Choice, quantity: Quantity) -> Curves:
-    if choice.step is None and not quantity.of_noise:
-        raise UsageError(f"{table.path} has no column step. It has: {table.heading}.")
     numeric = choice.values if choice.step is None else [*choice.values, choice.step]
     cells = table.read(numeric, choice.label, may_be_text=choice.step if quantity.of_noise else None)
     filled = ~np.logical_and.reduce(cells.empty[: len(choice.values)])
@@ -107,6 +105,8 @@ def of_table(table: Table, choice: Choice, quantity: Quantity) -> Curves:
         found = _labelled(table, choice, cells, steps, filled)
     else:
         found = in_order(_of_rows(table, choice, cells, steps, filled), quantity)
+    if choice.step is not None and table.keys[choice.step] == "epoch":
+        notes.append(f"{table.path} has no steps, so its epochs stand for them.")
     return replace(found, column=choice.name).noting(*table.notes, *notes)
 
 

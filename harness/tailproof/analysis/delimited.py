@@ -156,9 +156,9 @@ def _header(rows: Sequence[list[str]], first: int, width: int) -> tuple[list[str
         [cell for cell in rows[first] if cell],
         [cell for row in rows[first + 1 : first + 3] for cell in row],
     )
-    if counted == [*map(str, range(len(counted)))] and any("." in cell for cell in following):
-        if not any(len(row) == width > 1 and all(row) for row in rows[:first]):
-            return [""] * width, first + 1  # pandas writes 0, 1, ... above columns without names
+    has_names = any(len(row) == width > 1 and all(row) for row in rows[:first])
+    if counted == [*map(str, range(len(counted)))] and any("." in cell for cell in following) and not has_names:
+        return [""] * width, first + 1  # pandas writes 0, 1, ... above columns without names
     numeric = [any(map(_NUMBER.fullmatch, row)) for row in rows[:first]]
     worded = [any(_name(cell) and cell[0] not in "([" for cell in row) for row in rows[:first]]  # not a row of units
     place = next((i for i in reversed(range(first)) if worded[i] and not numeric[i]), -1)

@@ -15,7 +15,7 @@ import scipy
 from tailproof_reference.interfaces import Floats
 
 SHORTEST_WINDOW = 101  # the running median of fewer norms is noisy, and follows a cluster of spikes
-_SHORTEST_BLOCK = 8
+_SHORTEST_BLOCK, _MOST_BLOCKS = 8, 400
 _WARM_UP_CHANGE = 1.25  # within two windows. The running median keeps up with a slower change.
 _LEAST_DRIFT = 1.02  # a large model's norms may scatter by only a few percent, and then even this matters
 _SIGNIFICANCE = 4.5  # standard errors, so that steady noise is seldom said to change in any of the blocks
@@ -33,10 +33,6 @@ class Course:
         """Zeros, as of skipped steps, say nothing about the scale."""
         return np.log(self.sizes[self.sizes > 0])
 
-    @cached_property
-    def _places(self) -> Floats:
-        return np.flatnonzero(self.sizes).astype(np.float64)
-
     @property
     def window(self) -> int:
         return max(SHORTEST_WINDOW, 2 * math.isqrt(len(self._logs)) + 1)
@@ -44,7 +40,7 @@ class Course:
     def error(self, length: int) -> float:
         """The standard error of the median of `length` logs, from the scatter between nearby blocks of the run."""
         block = max(1, min(length, self.window, len(self._logs) // 40))
-        medians = _medians(self._logs[-400 * block :], block)
+        medians = _medians(self._logs[-_MOST_BLOCKS * block :], block)
         differences = np.abs(medians[2:] - medians[:-2])  # not of neighbours, which correlation makes alike
         if not len(differences):
             return math.inf
@@ -54,24 +50,27 @@ class Course:
     @cached_property
     def _start(self) -> int:
         """The number of logs in the warm-up: up to one block past the last in which the scale is still on its way."""
-        logs, start, begin, reach = self._logs, 0, 0, 2 * self.window
+        logs, start, begin = self._logs, 0, 0
         latest = max(len(logs) // 10, min(len(logs) // 4, 500))
         while (end := begin + (length := max(_SHORTEST_BLOCK, min(begin // 2, self.window)))) <= latest:
-            later = np.median(logs[end : end + reach])
-            change = np.median(logs[begin:end]) - later
-            so_far = np.sign(change) * (np.median(logs[:end]) - later)
-            # The run up to here must differ too, or a burst of spikes would end a warm-up that was long over.
-            if abs(change) > max(
-                math.log(_WARM_UP_CHANGE), 3 * math.hypot(self.error(length), self.error(reach))
-            ) and so_far > max(abs(change) / 2, _SIGNIFICANCE * math.hypot(self.error(end), self.error(reach))):
-                start = end + length
-            begin = end
+            start, begin = end + length if self._is_warming(begin, end) else start, end
         return start
+
+    def _is_warming(self, begin: int, end: int) -> bool:
+        logs, reach = self._logs, 2 * self.window
+        later = np.median(logs[end : end + reach])
+        if abs(change := np.median(logs[begin:end]) - later) < math.log(_WARM_UP_CHANGE):
+            return False
+        if abs(change) < 3 * math.hypot(self.error(end - begin), self.error(reach)):
+            return False
+        # The run up to here must differ too, or a burst of spikes would end a warm-up that was long over.
+        so_far = np.sign(change) * (np.median(logs[:end]) - later)
+        return bool(so_far > max(abs(change) / 2, _SIGNIFICANCE * math.hypot(self.error(end), self.error(reach))))
 
     @property
     def warm_up(self) -> int:
         """The number of norms at the start that are left out."""
-        return int(self._places[self._start]) if self._start else 0
+        return int(np.flatnonzero(self.sizes)[self._start]) if self._start else 0
 
     @cached_property
     def level(self) -> float:
@@ -94,17 +93,21 @@ class Course:
     @cached_property
     def scale(self) -> Floats:
         """The median around each norm after the warm-up."""
-        places = np.arange(self.warm_up, len(self.sizes))
         if not self.drifts:
-            return np.full(len(places), self.level)
+            return np.broadcast_to(self.level, len(self.sizes) - self.warm_up)
         block = -(-len(self._logs) // _MOST_POINTS)
         medians = _medians(self._logs[self._start :], block)
         running = scipy.ndimage.median_filter(medians, self.window // block | 1, mode="mirror")
-        return np.interp(places, self._places[self._start + block // 2 :: block][: len(running)], np.exp(running))
+        centres = np.flatnonzero(self.sizes)[self._start + block // 2 :: block][: len(running)]
+        return np.interp(np.arange(self.warm_up, len(self.sizes)), centres, np.exp(running))
 
 
 def _medians(logs: Floats, length: int) -> Floats:
     return np.median(logs[: len(logs) // length * length].reshape(-1, length), axis=1)
+
+
+def _joined(parts: list[Floats]) -> Floats:
+    return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
 
 def _differs(change: float, error: float) -> bool:
@@ -119,11 +122,11 @@ class Pool:
 
     @cached_property
     def sizes(self) -> Floats:
-        return np.concatenate([course.sizes[course.warm_up :] for course in self.courses])
+        return _joined([course.sizes[course.warm_up :] for course in self.courses])
 
     @cached_property
     def scale(self) -> Floats:
-        return np.concatenate([course.scale for course in self.courses])
+        return _joined([course.scale for course in self.courses])
 
     @cached_property
     def is_rescaled(self) -> bool:

@@ -58,9 +58,9 @@ def _changes(history: History) -> Iterator[str]:
     if len(courses) > 1 and warming:
         yield f"{len(warming)} of the {len(courses)} runs have a warm-up, which is left out: {sum(warming):,} samples."
     elif warming:
-        opening = np.median(courses[0].sizes[: max(3, warming[0] // 10)])
+        opening, end = np.median(courses[0].sizes[: max(3, warming[0] // 10)]), history.steps[0][warming[0] - 1]
         yield (
-            f"A warm-up is left out: the first {warming[0]:,} samples, up to step {history.steps[0][warming[0] - 1]:.10g}, "
+            f"A warm-up is left out: the first {warming[0]:,} samples, up to step {end:.10g}, "
             f"in which the median goes from {opening:.3g} to {courses[0].scale[0]:.3g}."
         )
     if not history.pool.is_rescaled:
@@ -87,8 +87,8 @@ def _panel(name: str, steps: Floats, course: Course, fence: float) -> Panel:
 
     drawn = [
         series("norm", start + _extremes(sizes[start:], stretch)),
-        series("spikes", spikes, "points"),
         Series("median", steps[start + smooth].tolist(), course.scale[smooth].tolist()),
+        series("spikes", spikes, "points"),
         series("warm-up, left out", _extremes(sizes[:start], stretch)),
     ]
     return Panel(name, "step", "norm", [each for each in drawn if each.x])

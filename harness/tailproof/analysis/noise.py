@@ -20,7 +20,19 @@ from tailproof_reference.schedules import weakly_convex as schedules
 
 _INDEX_GAP = 0.05  # p stays this far below the lowest plausible tail index, at which sigma is infinite
 _NOTABLE_INFLATION = 1.5  # a smaller one widens an interval by under a quarter, and is not mentioned
-_ESTIMATES = ("tail_index", "interval", "tail_index_at_least", "theta", "theta_interval", "p", "sigma")
+_WIDEST_FOR_SIGMA = (
+    2  # the ratio of the index's two ends. Beyond it, a p is chosen mostly when the index reads too high.
+)
+_ESTIMATES = (
+    "tail_index",
+    "interval",
+    "tail_index_at_least",
+    "theta",
+    "theta_interval",
+    "p",
+    "sigma",
+    "sigma_interval",
+)
 
 
 def analyse(
@@ -83,10 +95,9 @@ def estimate(pool: Pool, tail: Tail, p: float | None, values: dict[str, Any]) ->
         why = "too few samples to tell a power tail from a lighter one, or a tail between the two"
         if tail.may_be_lognormal:
             why = "a lognormal law fits, whose tail is between a power and a Weibull one"
-        headline, values["tail_index_at_least"] = f"Undecided: {why}.", index.low
+        headline, values["tail_index_at_least"] = f"Undecided: {why}. The index is at least {index.low:.3g}.", index.low
         lines.append(
-            f"The tail index is at least {index.low:.3g}. It has no upper bound, and theta no interval, "
-            "since either would rest on a shape that is not known."
+            "The tail index has no upper bound, and theta no interval, since either would rest on an unknown shape."
         )
     if pool.is_rescaled and values["sigma"]:
         lines.append("Sigma changes with the scale. It is given where the median is largest, and has no interval.")
@@ -101,12 +112,15 @@ def _moments(pool: Pool, tail: Tail, p: float | None, values: dict[str, Any]) ->
         yield f"No theorem applies: the index may be as low as {index.low:.3g}, and must exceed {wanted}."
         return
     sigma = tail.sigma(chosen, pool.steady)
-    values |= {"p": chosen, "sigma": sigma.value, "sigma_interval": None if pool.is_rescaled else sigma[1:]}
+    is_vague = index.high > _WIDEST_FOR_SIGMA * index.low
+    values |= {"p": chosen, "sigma": sigma.value, "sigma_interval": None if pool.is_rescaled or is_vague else sigma[1:]}
     yield (
         f"E |noise|^p is sigma^p for p = {chosen:g}, with sigma = "
-        f"{f'{sigma.value:.3g}' if pool.is_rescaled else interval(sigma)} from the fitted tail. "
+        f"{interval(sigma) if values['sigma_interval'] else f'{sigma.value:.3g}'} from the fitted tail. "
         f"The samples alone would give {tail.empirical_moment_root(chosen):.3g}."
     )
+    if is_vague and not pool.is_rescaled:
+        yield "Sigma has no interval, since the index is not known to within a factor of 2."
 
 
 def _schedules(values: dict[str, Any], lipschitz: float, diameter: float | None, horizon: int | None) -> Iterator[str]:
@@ -157,17 +171,16 @@ def tail_figure(tail: Tail) -> Figure:
     panels = [
         Panel("The share of samples above a size", "size", "share", survival, x_log=True),
         Panel(
-            "The estimate against the number of samples used",
+            "The index, by the samples used",
             "largest samples used",
             "tail index",
             [Series("samples", tail.counts, values, (lows, highs))],
-            True,
-            False,
+            x_log=True,
         ),
     ]
     return Figure(
         "tail",
-        f"A power tail is straight on the left and level on the right. The index is read at {count:,} samples. "
-        "If the scale drifts, the sizes are scaled to its largest.",
+        "A power tail is straight in the first plot and level in the second. The band is the interval that a power "
+        f"tail would have, and the index is read at {count:,} samples. Drifting sizes are at their largest scale.",
         panels,
     )

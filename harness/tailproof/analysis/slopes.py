@@ -32,13 +32,16 @@ class Curve(NamedTuple):
 
 
 def of_runs(steps: Floats, errors: Floats, statistic: str) -> Curve:
-    """To first order, the slope is a mean of one number for each run, however the steps of a run are correlated."""
+    """Leave out each run in turn (the jackknife), which holds however the steps of a run are correlated."""
+    count = len(errors)
     if statistic == "geometric":
-        influences = np.log(errors)
-        logs = influences.mean(axis=0)
+        logs = np.log(errors).mean(axis=0)
+        without_each = (count * logs - np.log(errors)) / (count - 1)
     else:
-        influences, logs = errors / errors.mean(axis=0), np.log(errors.mean(axis=0))
-    return Curve(steps, logs, lambda weights: float(np.var(influences @ weights, ddof=1)) / len(errors), len(errors))
+        totals = errors.sum(axis=0)
+        logs = np.log(totals / count)
+        without_each = np.log(np.maximum(totals - errors, np.finfo(float).eps * totals) / (count - 1))
+    return Curve(steps, logs, lambda weights: (count - 1) * float(np.var(without_each @ weights)), count)
 
 
 def of_one_run(steps: Floats, errors: Floats) -> Curve:

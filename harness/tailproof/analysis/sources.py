@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from tailproof.analysis.columns import Quantity, choose
 from tailproof.analysis.curves import Curves
 from tailproof.analysis.formats import is_events, table_of
 from tailproof.analysis.tables import MOST_ROWS, NothingToReadError, listing
-from tailproof.basics.errors import UsageError
+from tailproof.basics.errors import UsageError, from_extra
 
 _SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".log", ".out", ".txt", *arrays.SUFFIXES)
 _MOST_FILES = 10_000
@@ -58,16 +59,17 @@ def _open(source: Any, name: str, quantity: Quantity) -> tuple[bool, Callable[[]
 def _in_folder(folder: Path, quantity: Quantity, notes: list[str]) -> list[Callable[[], Curves]]:
     """Open the files that have the quantity by name, or if none does, those that hold nothing else."""
     opened, reasons, files = {}, [], _files(folder)
+    if not find_spec("tensorboard") and 0 < sum(map(is_events, files)) < len(files):
+        files = [path for path in files if not is_events(path)]
+        notes.append(f"The event files of {folder} are passed over. They need tensorboard, {from_extra('tensorboard')}")
     for path in files:
         try:
             opened[path] = _open(path, str(path), quantity)
         except NothingToReadError as error:
             reasons.append(str(error))
     if not opened:
-        why = f"For instance, {max(reasons, key=lambda reason: ' It has: ' in reason)}" if reasons else ""
-        raise UsageError(
-            f"{folder} has no log to read. {why or f'Logs end in {listing(_SUFFIXES)}, or are event files.'}"
-        )
+        reason = max(reasons, key=lambda each: " It has: " in each, default=f"a log ends in {listing(_SUFFIXES)}")
+        raise UsageError(" ".join([f"{folder} has no log to read. For instance, {reason}", *notes]))
     any_named = any(is_named for is_named, _ in opened.values())
     chosen = {path: read for path, (is_named, read) in opened.items() if is_named or not any_named}
     if others := [str(path.relative_to(folder)) for path in files if path not in chosen]:

@@ -108,7 +108,9 @@ class Tail:
         bend, error = self.bend
         if bend > -0.45 and bend - 2.33 * error > -1:
             return Shape.POWER
-        return Shape.LIGHTER if bend < -0.75 and bend + 2.33 * error < -0.4 else Shape.UNDECIDED
+        # A Weibull tail bends all along. A power tail that is shifted towards 0 does so only in part.
+        is_lighter = bend < -0.75 and bend + 2.33 * error < -0.4 and self._power_of_depth(self.spacings)[0] < -0.75
+        return Shape.LIGHTER if is_lighter else Shape.UNDECIDED
 
     def index(self, count: int) -> Estimate:
         """Estimate the tail index from the largest `count` values.
@@ -120,8 +122,9 @@ class Tail:
         about the median, and so changes the spacings at a size x by a share of about median / x. The interval allows
         for that.
         """
-        spacings = self.spacings[:count]
-        inverse = max(float(np.polyfit(np.arange(count) + 0.5, spacings, 1)[1]), float(spacings.mean()) / 4, 1e-300)
+        spacings, ranks = self.spacings[:count], np.arange(count) - (count - 1) / 2
+        intercept = spacings.mean() - count / 2 * (ranks @ spacings) / (ranks @ ranks)
+        inverse = max(float(intercept), float(spacings.mean()) / 4, 1e-300)
         below, above = self._margins(count)
         return Estimate(1 / inverse, math.exp(-below) / inverse, math.exp(above) / inverse)
 
@@ -129,7 +132,8 @@ class Tail:
         """How far the interval reaches below and above the logarithm of the index."""
         chance = _Z * 2 * _SELECTION * math.sqrt(self.inflation / count)
         shift = float(self.sizes[round(self.top_count / _TOP_SHARE / 2)] / self.sizes[count // _REACH])
-        return chance + _BIAS[0] * shift, chance + _BIAS[1] * shift
+        # It is the inverse that is near Gaussian, and so the index errs further upwards than downwards.
+        return chance * (1 + chance / 2) + _BIAS[0] * shift, chance + _BIAS[1] * shift
 
     @cached_property
     def count(self) -> int:
@@ -137,7 +141,7 @@ class Tail:
 
         A bias is visible at the first count that disagrees with a smaller one (Lepski's rule).
         """
-        counts = np.array([k for k in self.counts if k >= _FEWEST_FOR_INDEX * self.inflation] or [self.top_count])
+        counts = np.array([k for k in self.counts if k >= _FEWEST_FOR_INDEX * int(self.inflation)] or [self.top_count])
         logs, most = np.log([self.index(k).value for k in counts]), self.top_count // 2
         for j, k in enumerate(counts):
             errors = 2 * np.sqrt(self.inflation * (1 / counts[:j] - 1 / k))

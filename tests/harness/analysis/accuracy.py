@@ -1,67 +1,129 @@
-"""The accuracy of `tail` on known laws: python tests/harness/analysis/accuracy.py"""
+"""The accuracy tables of docs/your-data.md: python tests/harness/analysis/accuracy.py [tail | fit]
+
+The seeds start at 1,000. Smaller ones were used to choose the estimators' constants.
+"""
+
+import math
+import sys
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
-from tailproof.analysis.tail_estimates import Shape, Tail
-from tailproof_reference.noise import Gaussian, Pareto, Stable, StudentT, SubWeibull
-from tailproof_reference.randomness import Source
+sys.path.insert(0, str(Path(__file__).parents[2]))
+from harness.analysis.laws import CURVES, LAWS
+from tailproof.analysis import noise, slopes
+from tailproof.analysis.alignment import errors_of
+from tailproof.analysis.curves import Curves, joined
+from tailproof.analysis.drift import Course, Pool
+from tailproof.analysis.tail_estimates import Tail
 
-
-class Regression:
-    """The gradient noise of least squares in 8 dimensions, on batches of 4 with Student features of index 5."""
-
-    def sample(self, source, rows):
-        rng = np.random.default_rng(source.key)
-        features = rng.standard_t(5, (len(source.runs), 4, 8)) * 0.6**0.5
-        residuals = features.sum(axis=2, keepdims=True) + rng.normal(size=(len(source.runs), 4, 1))
-        return np.linalg.norm((features * residuals).mean(axis=1) - 1, axis=1)[None]
+FIRST_SEED = 1000
+SIZES = {2000: 400, 20_000: 200, 100_000: 100}  # and the number of samples of each size
+STEPS = np.arange(1.0, 2001)
 
 
-# Each law, with its tail index or its theta.
-POWER = {
-    "Pareto 1.5": (Pareto(1.5), 1.5),
-    "skewed Pareto 1.2": (Pareto(1.2, skewed=True), 1.2),
-    "stable 1.5": (Stable(1.5), 1.5),
-    "stable 1.8": (Stable(1.8), 1.8),
-    "Student 1.5": (StudentT(1.5), 1.5),
-    "Student 3": (StudentT(3), 3),
-    "regression": (Regression(), 2.5),
-}
-LIGHTER = {
-    "Gaussian": (Gaussian(), 0.5),
-    "Weibull 1": (SubWeibull(1), 1),
-    "Weibull 3": (SubWeibull(3), 3),
-    "lognormal": (None, np.inf),
-}
+class Accuracy(NamedTuple):
+    power: float
+    lighter: float
+    """The shares of the samples that are called so."""
+    estimate: float
+    low: float
+    high: float
+    coverage: float
+    """Where the shape is called right: the medians of the index or theta and its ends, and the coverage."""
+    sigma_coverage: float
+    all_right: float
+    """The share of all samples for which every printed interval and bound holds. One of the wrong shape does not."""
 
 
-def tails(law, n, seeds):
-    for seed in seeds:
-        values = law.sample(Source(seed, range(n)), 1)[0] if law else stats.lognorm.rvs(1, size=n, random_state=seed)
-        yield Tail(np.sort(np.abs(values))[::-1])
+@cache
+def large_sample(name):
+    return Tail(np.sort(np.abs(LAWS[name].draw(np.random.default_rng(0), 2 * 10**6)))[::-1])
+
+
+def true_sigma(name, p):
+    """From 2 million samples, with a tail of the true index in place of the largest 200."""
+    return _true_sigma(name, p) if p < LAWS[name].index < math.inf else math.nan
+
+
+@cache
+def _true_sigma(name, p):
+    sizes, index = large_sample(name).sizes, LAWS[name].index
+    return ((np.sum(sizes[200:] ** p) + 200 * sizes[200] ** p * index / (index - p)) / len(sizes)) ** (1 / p)
+
+
+def printed(sizes):
+    pool, values = Pool([Course(np.abs(sizes))]), {}
+    noise.estimate(pool, Tail.of_sequence(pool.steady), None, values)
+    return values
 
 
 def accuracy(name, n, seeds):
-    """The shares called power and lighter; and of the right shape's estimates, the median and the coverage."""
-    law, truth = (POWER | LIGHTER)[name]
-    found = list(tails(law, n, seeds))
-    right = [
-        t.index(t.count) if name in POWER else t.theta
-        for t in found
-        if t.shape is (Shape.POWER if name in POWER else Shape.LIGHTER)
-    ]
-    shares = [np.mean([tail.shape is shape for tail in found]) for shape in (Shape.POWER, Shape.LIGHTER)]
-    if not right:
-        return *shares, np.nan, np.nan
-    return (
-        *shares,
-        np.median([each.value for each in right]),
-        np.mean([each.low <= truth <= each.high for each in right]),
+    law = LAWS[name]
+    found = [printed(law.draw(np.random.default_rng([seed, *name.encode()]), n)) for seed in seeds]
+
+    def holds(each):
+        sigma = each["sigma_interval"] and true_sigma(name, each["p"])
+        ends = {"interval": law.index, "theta_interval": law.theta, "sigma_interval": sigma}
+        held = {key: each[key][0] <= truth <= each[key][1] for key, truth in ends.items() if each[key]}
+        return held | {"bound": (each["tail_index_at_least"] or 0) <= law.index}
+
+    held = [*map(holds, found)]
+    value, ends = ("tail_index", "interval") if law.index < math.inf else ("theta", "theta_interval")
+    right = [(each[value], *each[ends]) for each in found if each[ends]]
+    return Accuracy(
+        *(np.mean([each["shape"] == shape for each in found]) for shape in ("power", "lighter")),
+        *(np.median(right, axis=0) if right else [math.nan] * 3),
+        *(_mean([each[key] for each in held if key in each]) for key in (ends, "sigma_interval")),
+        np.mean([all(each.values()) for each in held]),
     )
 
 
+def slope_accuracy(name, runs, statistic, seeds):
+    """The coverage of fit's interval from step 20 on, and its median half-width."""
+    draw, *truths = CURVES[name]
+    truth, found = truths[statistic == "mean"], []
+    for seed in seeds if truth else ():
+        rng = np.random.default_rng([seed, *name.encode()])
+        curves = joined([Curves.of_one_run(str(run), draw(rng, STEPS)) for run in range(runs)], "the runs")
+        steps, errors, *_ = errors_of(curves, 0, 20, math.inf)
+        curve = slopes.of_runs(steps, errors, statistic) if runs > 1 else slopes.of_one_run(steps, errors[0])
+        found.append(curve.estimate(curve.weights(), 0.95))
+    widths = [(each.high - each.low) / 2 for each in found]
+    return _mean([each.low <= truth <= each.high for each in found]), np.median(widths) if found else math.nan
+
+
+def _mean(values):
+    return np.mean(values) if values else math.nan
+
+
+def _share(value):
+    return "-" if math.isnan(value) else f"{value:.0%}"
+
+
+def tail_row(name, n, count):
+    found = accuracy(name, n, range(FIRST_SEED, FIRST_SEED + count))
+    estimate = "" if math.isnan(found.estimate) else "{:.2f} [{:.2f}, {:.2f}]".format(*found[2:5])
+    shares = [*map(_share, (found.power, found.lighter, *found[5:]))]
+    return ["{}, {}".format(*shares), estimate, "{}, {}, {}".format(*shares[2:])]
+
+
+def fit_cell(name, runs, statistic):
+    coverage, half_width = slope_accuracy(name, runs, statistic, range(FIRST_SEED, FIRST_SEED + 400))
+    return "" if math.isnan(coverage) else f"{coverage:.0%}, ±{half_width:.2f}"
+
+
 if __name__ == "__main__":
-    for name in POWER | LIGHTER:
-        cells = ("{:.0%}, {:.0%} | {:.2f}, {:.0%}".format(*accuracy(name, n, range(1000, 1200))) for n in (2000, 10**5))
-        print("|", name, "|", " | ".join(cells), "|")
+    for name in LAWS if sys.argv[1:] != ["fit"] else ():
+        print(
+            "|",
+            " | ".join([name, *(cell for size in SIZES.items() for cell in tail_row(name, *size))]),
+            "|",
+            flush=True,
+        )
+        large_sample.cache_clear()
+    settings = [*((runs, "geometric") for runs in (1, 2, 5)), (5, "mean"), (20, "mean")]
+    for name in CURVES if sys.argv[1:] != ["tail"] else ():
+        print("|", " | ".join([name, *(fit_cell(name, *each) for each in settings)]), "|", flush=True)

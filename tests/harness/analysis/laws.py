@@ -127,7 +127,33 @@ UNSEEN = {
     ),
     "Student 2, cosine scale": Known(scaled(student(2), lambda time: 1.2 + np.cos(9 * time)), 2, stationary=False),
     "Gaussian norm in 100 dimensions": Known(lambda rng, n: rng.chisquare(100, n) ** 0.5, theta=0.5),
+    "the same, to two digits": Known(lambda rng, n: (rng.chisquare(100, n) ** 0.5 / 35).round(2), theta=0.5),
     "gamma 3, warm-up": Known(scaled(lambda rng, n: rng.gamma(3, size=n), warm_up), theta=1, stationary=False),
     "product of two Gaussians": Known(lambda rng, n: gaussian(rng, n) * gaussian(rng, n), theta=1),
 }
 LAWS = TUNED | UNSEEN
+
+
+def log_walk(rng, steps):
+    return np.exp(np.cumsum(0.3 * rng.normal(size=len(steps)) / np.sqrt(steps))) / np.sqrt(steps)
+
+
+def averaging(draw):
+    """SGD on x^2 / 2 with the step 1 / t. Its iterate is the mean of the noise so far."""
+    return lambda rng, steps: (np.cumsum(draw(rng, len(steps))) / steps) ** 2
+
+
+def around_a_power(factor):
+    return lambda rng, steps: factor(rng, len(steps)) / np.sqrt(steps)
+
+
+# Errors at the steps 1, 2, ..., each with the slope of their geometric mean and, if it has one, of their mean.
+CURVES = {
+    "independent lognormal factors": (around_a_power(lambda rng, n: rng.lognormal(size=n)), -0.5, -0.5),
+    "independent Pareto 1.5 factors": (around_a_power(pareto), -0.5, -0.5),
+    "lognormal AR(0.99) factors": (around_a_power(lambda rng, n: np.exp(wandering(rng, n, 0.99))), -0.5, -0.5),
+    "a random walk in log step": (log_walk, -0.5, -0.5 + 0.3**2 / 2),
+    "a random walk in the step": (around_a_power(lambda rng, n: np.exp(0.02 * gaussian(rng, n).cumsum())), -0.5, None),
+    "SGD, Gaussian noise": (averaging(gaussian), -1, -1),
+    "SGD, stable 1.5 noise": (averaging(reference(Stable(1.5))), -2 / 3, None),
+}
