@@ -7,8 +7,8 @@ from typing import NamedTuple
 from tailproof.analysis.tables import NothingToReadError, Table, find, key, listing
 from tailproof.basics.errors import UsageError
 
-NORMS = ("norm", "norms", "noise_norm", "grad_norm", "noise", "gradient_norm", "total_norm", "gnorm")
-NORMS += ("grad_2.0_norm_total",)  # Lightning's
+_LIGHTNING = "grad_2.0_norm_total"
+NORMS = ("norm", "norms", "noise_norm", "grad_norm", "noise", "gradient_norm", "total_norm", "gnorm", _LIGHTNING)
 LOSSES = ("loss", "train_loss", "train_loss_step", "training_loss", "loss_train", "lm_loss")
 _RUN = ("run", "run_id", "seed")
 _STEP = ("global_step", "step", "steps", "iteration", "iter", "t", "train_step", "training_step")

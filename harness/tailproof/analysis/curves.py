@@ -18,7 +18,7 @@ _FEW = 0.1  # the share of rows that may lack or repeat a step by accident
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    names: Sequence[str]
+    names: list[str]
     runs: NDArray[np.int32]
     """For each value, the place of its run among the names."""
     steps: Floats
@@ -38,7 +38,7 @@ class Curves:
     def source(self) -> str:
         return f"the column {self.column} of {self.origin}" if self.column else self.origin
 
-    def only(self, kept: NDArray[np.generic]) -> Self:
+    def only(self, kept: NDArray[np.bool_ | np.intp]) -> Self:
         return replace(self, runs=self.runs[kept], steps=self.steps[kept], values=self.values[kept])
 
     def noting(self, *notes: str) -> Self:
@@ -121,7 +121,8 @@ def _steps(
         return steps, []
     if lacking.sum() > min(max(3, _FEW * filled.sum()), filled.sum() / 2):
         if quantity.of_noise:
-            return np.cumsum(filled, dtype=np.float64), []
+            note = f"Many rows of {table.path} have no step, so the samples are numbered in their order."
+            return np.cumsum(filled, dtype=np.float64), [note]
         table.require(~lacking, cells.rows, choice.step, "is empty or not finite")
     first = table.locate(cells.rows[lacking.argmax()])
     return steps, [f"Rows without a step are left out: {lacking.sum():,} in {table.path}, the first at {first}."]
@@ -157,7 +158,7 @@ def in_order(run: Curves, quantity: Quantity) -> Curves:
         return run
     if len(np.unique(steps)) == len(steps):
         return run.only(np.argsort(steps))
-    jumps = np.flatnonzero(changes < 0 if np.mean(changes == 0) > _FEW else changes <= 0) + 1
+    jumps = np.flatnonzero(changes < 0 if np.sum(changes == 0) > max(1, _FEW * len(steps)) else changes <= 0) + 1
     if len(restarts := jumps[(steps[jumps] <= steps[0]) & (changes[jumps - 1] < 0)]):
         if not quantity.of_noise:
             raise UsageError(

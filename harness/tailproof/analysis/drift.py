@@ -63,8 +63,8 @@ class Course:
             return False
         if abs(change) < 3 * math.hypot(self.error(end - begin), self.error(reach)):
             return False
-        # The run up to here must differ too, or a burst of spikes would end a warm-up that was long over.
-        so_far = np.sign(change) * (np.median(logs[:end]) - later)
+        # The run up to here must differ from a long stretch too, or a burst of spikes would end a warm-up.
+        so_far = np.sign(change) * (np.median(logs[:end]) - np.median(logs[end : end + len(logs) // 4]))
         return bool(so_far > max(abs(change) / 2, _SIGNIFICANCE * math.hypot(self.error(end), self.error(reach))))
 
     @property

@@ -1,5 +1,6 @@
 """Reading logs in which each record names its values: JSON, JSON Lines, lines of pairs and TensorBoard's events."""
 
+import functools
 import json
 import re
 from collections import defaultdict
@@ -18,6 +19,8 @@ _Record: TypeAlias = tuple[int, Iterable[tuple[str, Any]]]
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _LEVEL = re.compile(r"\b(?:DEBUG|INFO|WARNING)\b")
+_WHOLE_NAME = re.compile(r"step|iter|iteration|\S+[_/]\S+", re.IGNORECASE)
+_QUALIFIER = re.compile(r"\b(per|val\w*|eval\w*|test)\b", re.IGNORECASE)
 _PAIR = re.compile(
     r"""(?<![\w./@-])
     (?: (?P<counter>(?:global[_ ])?step|iter|iteration|epoch) \s*\[?\s* (?=\d)      # "step 10" needs no colon
@@ -32,15 +35,30 @@ _PAIR = re.compile(
 
 def pairs(line: str) -> list[tuple[str, str]]:
     """Return the `key:value` and `key=value` of a line, where the value begins like a number."""
-    found = _PAIR.findall(_LEVEL.sub("|", _COLOUR.sub("", line)))
-    return [(counter or name, value.rstrip(".")) for counter, name, value in found]
+    found: dict[str, str] = {}
+    for counter, words, value in _PAIR.findall(_LEVEL.sub("|", _COLOUR.sub("", line))):
+        name = counter or _name(words)
+        found[f"{name} again" if name in found else name] = value.rstrip(".")
+    return [*found.items()]
+
+
+@functools.lru_cache(1000)
+def _name(words: str) -> str:
+    """Drop the words of a message that run into a name, as in "finished step=10"."""
+    before, _, last = words.rpartition(" ")
+    return last if _WHOLE_NAME.fullmatch(last) and not _QUALIFIER.search(before) else words
 
 
 def of_pairs(path: Path, encoding: str) -> Table:
-    with _sized(path).open(encoding=encoding, errors="replace", newline="\n") as file:
-        # A progress bar rewrites its line after a carriage return, and the last version counts.
-        lines = (max(map(pairs, reversed(line.split("\r"))), key=bool) for line in file)
-        return _table(path, enumerate(lines, start=1), "line")
+    def records() -> Iterator[_Record]:
+        shown: list[tuple[str, str]] = []
+        with _sized(path).open(encoding=encoding, errors="replace", newline="") as file:
+            for number, line in enumerate(file, start=1):
+                if (found := pairs(line)) != shown:  # a progress bar draws the same values over and over
+                    yield number, found
+                shown = (found or shown) if line.endswith("\r") else []
+
+    return _table(path, records(), "line")
 
 
 def of_json(path: Path, encoding: str) -> Table:

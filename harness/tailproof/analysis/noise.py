@@ -10,7 +10,7 @@ from tailproof.analysis import clipping, history
 from tailproof.analysis.curves import Curves
 from tailproof.analysis.drift import Pool
 from tailproof.analysis.samples import read_as
-from tailproof.analysis.tail_estimates import FEWEST, Shape, Tail, clipped_count
+from tailproof.analysis.tail_estimates import FEWEST, Shape, Tail, clipped_count, is_coarse
 from tailproof.basics.errors import UsageError
 from tailproof.basics.versions import versions
 from tailproof.records.analysis import CONFIDENCE, Analysis
@@ -67,7 +67,10 @@ def estimate(pool: Pool, tail: Tail, p: float | None, values: dict[str, Any]) ->
     values |= {"shape": Shape.UNDECIDED.value, **dict.fromkeys(_ESTIMATES)}
     if clipped := max(map(clipped_count, [pool.sizes, *(course.sizes for course in pool.courses)])):
         advice = "Clipping hides the tail, and what a higher threshold would do. Record the norm before it is clipped."
+        advice += " If it was only rounded, log more digits."
         return f"Undecided: the largest {clipped:,} samples are equal, as after clipping.", [advice]
+    if is_coarse(pool.sizes):
+        return "Undecided: the largest samples have too few distinct values.", ["Log the norm with more digits."]
     index, lines = tail.index(tail.count), []
     values["shape"] = tail.shape.value
     if tail.inflation > _NOTABLE_INFLATION:
@@ -107,7 +110,7 @@ def estimate(pool: Pool, tail: Tail, p: float | None, values: dict[str, Any]) ->
 def _moments(pool: Pool, tail: Tail, p: float | None, values: dict[str, Any]) -> Iterator[str]:
     index = tail.index(tail.count)
     chosen = p or min(2.0, math.floor(100 * (index.low - _INDEX_GAP)) / 100)
-    if not 1 < chosen < index.low:
+    if not 1 < chosen < index.value:
         wanted = f"p = {p:g}. Without --p, the largest that is safe is taken" if p else "some p > 1"
         yield f"No theorem applies: the index may be as low as {index.low:.3g}, and must exceed {wanted}."
         return
@@ -119,6 +122,8 @@ def _moments(pool: Pool, tail: Tail, p: float | None, values: dict[str, Any]) ->
         f"{interval(sigma) if values['sigma_interval'] else f'{sigma.value:.3g}'} from the fitted tail. "
         f"The samples alone would give {tail.empirical_moment_root(chosen):.3g}."
     )
+    if chosen >= index.low:
+        yield f"The index may be as low as {index.low:.3g}. Then sigma is infinite, and no theorem applies."
     if is_vague and not pool.is_rescaled:
         yield "Sigma has no interval, since the index is not known to within a factor of 2."
 

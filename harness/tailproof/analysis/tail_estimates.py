@@ -22,8 +22,9 @@ FEWEST = 200
 _TOP_SHARE = 0.1
 _SHAPE_ERROR = 0.13  # the shape is fitted on the fewest top values that give this standard error
 _FEWEST_IN_TAIL, _FEWEST_FOR_INDEX = 20, 100
-_FEWEST_EQUAL = 5
-_AGREEMENT = 3  # standard errors by which the estimates from two counts of top values may differ
+_FEWEST_EQUAL, _FEWEST_DISTINCT = 5, 15
+_LARGEST_INDEX = 10  # above it, the largest values span so little that any slight drift looks like a power
+_AGREEMENT = 4  # standard errors by which the estimates from any two of some 25 counts of top values may differ
 _SELECTION = 1.1  # widens an interval, as its count and the shape are chosen on the same data
 _UNDERSMOOTHING = 3  # divides the count at which a bias first shows, which is too large for a valid interval
 _REACH = 8  # the line through the spacings reads the tail at about its count over this
@@ -107,7 +108,7 @@ class Tail:
             return Shape.UNDECIDED
         bend, error = self.bend
         if bend > -0.45 and bend - 2.33 * error > -1:
-            return Shape.POWER
+            return Shape.POWER if self.index(self.count).value < _LARGEST_INDEX else Shape.UNDECIDED
         # A Weibull tail bends all along. A power tail that is shifted towards 0 does so only in part.
         is_lighter = bend < -0.75 and bend + 2.33 * error < -0.4 and self._power_of_depth(self.spacings)[0] < -0.75
         return Shape.LIGHTER if is_lighter else Shape.UNDECIDED
@@ -188,7 +189,7 @@ class Tail:
         index, unit = self.index(self.count), self.sizes[self.threshold_count]
         terms = np.where(sequence > unit, index.value / (index.value - p), np.minimum(sequence / unit, 1) ** p)
         chance = math.exp(_Z * terms.std() / terms.mean() * math.sqrt(variance_inflation(terms) / len(terms)) / p)
-        value, high, low = (self.moment_root(p, each) for each in index)
+        value, high, low = (self.moment_root(p, each) if each > p else math.inf for each in index)
         return Estimate(value, low / chance, high * chance)
 
     def sub_weibull_scale(self, theta: float) -> float:
@@ -206,3 +207,9 @@ def clipped_count(sizes: Floats) -> int:
     """The number of largest values that are equal up to float32 rounding, or 0 if so few could be chance."""
     equal, near = (int(np.sum(sizes >= (1 - gap) * sizes.max())) for gap in (1e-5, 1e-4))
     return equal if equal >= max(_FEWEST_EQUAL, near / 2) else 0
+
+
+def is_coarse(sizes: Floats) -> bool:
+    """Whether the largest values are rounded to so few that their spacings say nothing."""
+    rest = len(sizes) - max(_FEWEST_IN_TAIL, int(_TOP_SHARE * len(sizes)))
+    return len(np.unique(np.partition(sizes, rest)[rest:])) < _FEWEST_DISTINCT

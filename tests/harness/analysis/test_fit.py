@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import tailproof
+from harness.analysis.accuracy import slope_accuracy
+from harness.analysis.laws import CURVES
 from tailproof import UsageError
 
 STEPS = 2 ** np.arange(10)
@@ -85,6 +87,71 @@ def test_a_loss_in_a_frame(tmp_path):
     )
 
 
+@pytest.mark.parametrize("name", ["a random walk in log step", "lognormal AR(0.99) factors", "SGD, Gaussian noise"])
+def test_the_interval_of_one_run_covers_when_its_steps_are_correlated(name):
+    assert slope_accuracy(name, 1, "geometric", range(200))[0] >= 0.88
+
+
+def test_the_interval_of_a_mean_covers_when_single_runs_dominate_it():
+    assert slope_accuracy("independent Pareto 1.5 factors", 5, "mean", range(200))[0] >= 0.88
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CURVES)
+@pytest.mark.parametrize(("runs", "statistic"), [(1, "geometric"), (2, "geometric"), (5, "geometric"), (20, "mean")])
+def test_the_interval_covers_for_every_curve(name, runs, statistic):
+    statistic = statistic if CURVES[name][2] else "geometric"  # the mean of these is no power
+    assert slope_accuracy(name, runs, statistic, range(1000, 1400))[0] >= 0.88
+
+
+def test_one_run_gets_a_narrow_interval_and_says_what_it_leaves_out(tmp_path, run):
+    steps = np.arange(10, 5000, 10)
+    losses = 2 + np.random.default_rng(0).lognormal(0, 0.02, len(steps)) / steps**0.5
+    (tmp_path / "train.log").write_text("".join(map("step:{} loss:{}\n".format, steps, losses)))
+    status, out, _ = run("fit", tmp_path / "train.log", "--minimum", 2, "--exponent", -0.5, "--json", tmp_path / "j")
+    stored = json.loads((tmp_path / "j").read_text())
+    assert (status, stored["verdict"], stored["runs"]) == (0, "pass", 1)
+    assert -0.53 < stored["interval"][0] < stored["slope"] < stored["interval"][1] < -0.47
+    assert "leaves out the variation between seeds" in out
+    with pytest.raises(UsageError, match="--minimum"):  # or a loss that tends to 2 would fail a true claim
+        tailproof.fit(tmp_path / "train.log", exponent=-0.5)
+
+
+def test_several_files_and_their_folder_are_the_runs_of_one_table(tmp_path, run):
+    errors, folder = walks(0, 4), tmp_path / "logs"
+    folder.mkdir()
+    for seed, own in enumerate(errors):
+        pd.DataFrame({"step": STEPS, "loss": own}).to_csv(folder / f"{seed}.csv")
+    expected = tailproof.fit(table(tmp_path / "runs.csv", errors))["interval"]
+    for given in [folder], [*folder.iterdir()]:
+        assert run("fit", *given, "--json", tmp_path / "out.json")[0] == 0
+        assert json.loads((tmp_path / "out.json").read_text())["interval"] == pytest.approx(expected)
+
+
+def test_runs_that_were_logged_at_different_steps_are_interpolated():
+    steps = [np.arange(first, 1000, 7) for first in (1, 2, 3)]
+    found = tailproof.fit([pd.DataFrame({"step": own, "error": own[0] * own**-0.7}) for own in steps])
+    assert (found["slope"], found["runs"], "interpolated" in str(found)) == (pytest.approx(-0.7), 3, True)
+
+
+@pytest.mark.parametrize("spelling", ["nan", "inf", ""])
+def test_a_run_that_diverged_is_named_and_left_out_and_no_rate_passes(tmp_path, spelling):
+    errors = walks(0, 4, size=0.001)
+    path = table(tmp_path / "runs.csv", [*errors[:3], [*errors[3, :6], *[spelling] * 4]])
+    found, others = (tailproof.fit(each, exponent=-0.5) for each in (path, table(tmp_path / "three.csv", errors[:3])))
+    assert (found["diverged"], found["runs"], found["interval"]) == (["3"], 3, others["interval"])
+    assert (found["verdict"], others["verdict"]) == ("inconclusive", "pass")
+    assert "3 after step 32. The fit is of the other runs alone" in str(found)
+    assert tailproof.fit(path, last=32)["diverged"] == []
+
+
+def test_a_run_that_recovers_from_an_overflow_has_not_diverged(tmp_path):
+    errors = walks(0, 4)
+    errors[1, 4] = np.inf
+    found = tailproof.fit(table(tmp_path / "runs.csv", errors))
+    assert (found["diverged"], found["runs"], "recovered" in str(found)) == ([], 4, True)
+
+
 GOOD = "".join(f"{run},{step},0.5\n" for run in "abc" for step in (1, 2, 3))
 
 
@@ -92,13 +159,15 @@ GOOD = "".join(f"{run},{step},0.5\n" for run in "abc" for step in (1, 2, 3))
     ("text", "message"),
     [
         ("", "is empty"),
-        ("run,step,loss\n" + GOOD, "no column error. It has: run, step, loss"),
-        ("run,step,error\n" + GOOD + "c,4,nan\n", "line 11: error is not a finite number"),
-        ("run,step,error\n-,[s],(m)\na,0,n/a\n" + GOOD, "line 3: error is not a finite number: 'n/a'"),
+        ("run,step,gap,lr\na,1,0.5,0.1\n", "no column error. It has: run, step, gap, lr"),
+        ("loss,lr\n0.5,0.1\n", "no column step"),
+        ("step,error\n1,0.5\n2,0.4\n3,inf\n", "every run in .* diverged to NaN or inf, the first after step 2"),
+        ("step,error\n" + "1,0.5\n2,0.4\n3,0.3\n" * 2, "starts again at step 1, after step 3"),
+        ("run,step,error\n-,[s],(m)\na,0,n/a\n" + GOOD, "line 3: error is not a number: 'n/a'"),
         ("run,step,error\n" + GOOD + "Total,4,1\n", "shortest run, 'Total', has 1"),
         ("run,step,error\n" + GOOD + ",4,1\n", "line 11: run is empty"),
         ("run,step,error\n" + GOOD + "c,3,1\n", "2 rows for run 'c' at step 3"),
-        ("run,step,error\n" + GOOD.replace("c,", "b,"), "too few runs: 2"),
+        ("run,step,error\n" + GOOD.replace("c,", "b,"), "2 rows for run 'b' at step 1"),
         ("run,step,error\n" + GOOD.replace(",1,", ",0,"), "too few steps"),
         ("run,step,error\n" + GOOD.replace("0.5", "-0.5"), "negative error"),
         ("run,step,error\n" + GOOD.replace("0.5", "0", 1), "no logarithm"),

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import tailproof
-from harness.analysis.accuracy import accuracy
+from harness.analysis.accuracy import FIRST_SEED, SIZES, accuracy
+from harness.analysis.laws import TUNED
 from tailproof import UsageError
 from tailproof.analysis import samples, tables
 from tailproof.comparison import noises
@@ -17,16 +18,37 @@ def drawn(law, n=50_000):
     return law.sample(Source(0, range(n)), 1)[0]
 
 
-@pytest.mark.parametrize("name", ["Pareto 1.5", "stable 1.5", "Student 1.5"])
+@pytest.mark.parametrize("name", ["Student 1.5", "Pareto 1.5, decay", "Student 1.5, AR(0.7)"])
 def test_a_power_tail_is_found_and_its_interval_covers(name):
-    power, lighter, median, coverage = accuracy(name, 10_000, range(40))
-    assert (power >= 0.9, lighter, median, coverage >= 0.8) == (True, 0, pytest.approx(1.5, abs=0.1), True)
+    found = accuracy(name, 20_000, range(40))
+    assert (found.power >= 0.9, found.lighter, found.coverage >= 0.88) == (True, 0, True)
+    assert (found.estimate, found.high < 2.5 * found.low) == (pytest.approx(1.5, abs=0.1), True)
 
 
 @pytest.mark.parametrize("name", ["Gaussian", "Weibull 3"])
-def test_a_lighter_tail_is_not_taken_for_a_power(name):
-    power, lighter, *_ = accuracy(name, 10_000, range(40))
-    assert (power, lighter >= 0.9) == (0, True)
+def test_a_lighter_tail_is_not_taken_for_a_power_and_the_interval_of_theta_covers(name):
+    found = accuracy(name, 10_000, range(40))
+    assert (found.power, found.lighter >= 0.9, found.coverage >= 0.88) == (0, True, True)
+
+
+def test_the_interval_allows_for_a_tail_that_nears_its_power_slowly():
+    found = accuracy("level norm with spikes 3", 10_000, range(40))
+    assert (found.estimate > 3.5, found.coverage >= 0.88) == (True, True)
+
+
+def test_a_lognormal_tail_gets_only_a_lower_bound():
+    found = tailproof.tail(np.random.default_rng(0).lognormal(size=20_000))
+    assert (found["shape"], found["interval"], found["theta_interval"]) == ("undecided", None, None)
+    assert "lognormal law fits" in found.headline
+    assert f"at least {found['tail_index_at_least']:.3g}" in found.headline
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", TUNED)
+@pytest.mark.parametrize(("n", "count"), SIZES.items())
+def test_every_printed_interval_covers(name, n, count):
+    found = accuracy(name, n, range(FIRST_SEED, FIRST_SEED + count))
+    assert np.nanmin([found.coverage, found.sigma_coverage, found.all_right]) >= 0.88
 
 
 def test_sigma_comes_from_the_fitted_tail_and_gives_the_schedules():
@@ -38,6 +60,7 @@ def test_sigma_comes_from_the_fitted_tail_and_gives_the_schedules():
     threshold = found["sigma"] * 10 ** (4 / 1.25)
     assert found["schedules"]["theorem-5.1"]["threshold"] == pytest.approx(threshold)
     assert found["schedules"]["theorem-4.2"]["step"] == pytest.approx(3 / threshold)
+    assert tailproof.tail(values, p=1.4)["sigma_interval"][1] == np.inf  # the index may be below that p
     assert "No theorem applies" in str(tailproof.tail(values, p=1.9))
     assert tailproof.tail(1 / np.random.default_rng(0).random(10**4))["p"] is None  # an index of 1
 
@@ -48,14 +71,17 @@ def test_sub_weibull_noise_gets_no_index_and_a_sigma_that_meets_the_definition()
     assert (found["theta"], found["sub_weibull_sigma"]) == (pytest.approx(1, abs=0.1), pytest.approx(3, rel=0.1))
 
 
-def test_clipped_noise_is_undecided_and_drifting_noise_gets_a_warning():
+def test_clipped_noise_is_undecided():
     sizes, rng = np.abs(drawn(Pareto(1.5))), np.random.default_rng(0)
     for clipped in np.ones(1000), np.minimum(sizes, 50), sizes * np.minimum(1, 50 / (sizes + 1e-6)):
         found = tailproof.tail(clipped, lipschitz=1)
         assert (found["shape"], found["p"], "as after clipping" in found.headline) == ("undecided", None, True)
     assert tailproof.tail(rng.random(10**6))["shape"] == "lighter"
-    assert "Beware" in str(tailproof.tail(rng.normal(size=5000) / np.sqrt(np.arange(1, 5001))))
-    assert "Beware" not in str(tailproof.tail(sizes))
+
+
+def test_coarsely_rounded_norms_are_undecided():
+    found = tailproof.tail(np.r_[np.ones(999), 5])
+    assert (found["shape"], "too few distinct" in found.headline, found["threshold"]) == ("undecided", True, 1)
 
 
 def test_every_form_of_the_same_samples_gives_one_answer(tmp_path, run):
@@ -77,7 +103,7 @@ def test_every_form_of_the_same_samples_gives_one_answer(tmp_path, run):
     for path in list(tmp_path.iterdir()):
         np.testing.assert_allclose(samples.samples_of(path).values, norms, rtol=1e-12, err_msg=path.name)
     frame = pd.DataFrame({"Loss": 0.5, "Size": norms}, index=norms)
-    assert samples.samples_of(frame, "Size") == (pytest.approx(norms), "norms from the column size of the frame")
+    assert samples.samples_of(frame, "Size") == (pytest.approx(norms), "norms from the column Size of the frame")
     with pytest.raises(UsageError, match="no named columns"):
         tailproof.tail(vectors, column="norm")
     status, out, _ = run("tail", tmp_path / "log.csv", "--out", tmp_path / "out", "--json", tmp_path / "out.json")
@@ -93,12 +119,13 @@ def test_every_form_of_the_same_samples_gives_one_answer(tmp_path, run):
     [
         ("", "is empty"),
         ("norm\ntensor(1.5)\n", r"no rows of numbers. One line is 'tensor\(1.5\)'"),
-        pytest.param("1.5," * 10**5, "a line of over 256 KiB", id="one-line"),
+        pytest.param("1.5," * 10**5, "a line of over 128 KiB", id="one-line"),
         ("norm\n1.5\n2.5\n", "too few samples: 2"),
-        ("title\nnorm\n1.5\n\nNaN\n", "line 5: norm is not a finite number: 'NaN'"),
+        ("title\nnorm\n1.5\n\nn/a\n", "line 5: norm is not a number: 'n/a'"),
         ("x,y\n1.5,2\n3,\n", "line 3: y is empty"),
         ("step,norm\n1,\n2,\n", "the column norm of .* is empty"),
-        ("loss,accuracy\n1.5,2\n", "choose it with tail --column"),
+        ("loss,accuracy\n1.5,2\n", "choose it with --column"),
+        ("step,loss\n1,2.5\n", "no column norm. It has: step, loss"),
         ("1,5\n2,25\n", "one number or two"),
         ('norm\n"1,500"\n"2,250"\n', "thousands separators"),
     ],
@@ -113,14 +140,14 @@ def test_an_array_that_cannot_be_used_says_why_and_nothing_is_unpickled(tmp_path
     np.save(tmp_path / "objects.npy", np.array([{}]))
     np.savez(tmp_path / "objects.npz", np.array([{}]))
     np.savez(tmp_path / "two.npz", a=[1.0], b=[2.0])
-    np.save(tmp_path / "nan.npy", [1, np.nan])
+    np.save(tmp_path / "nan.npy", [np.inf, np.nan])
     (tmp_path / "long.csv").write_text("1.5\n" * 11)
     monkeypatch.setattr(tables, "MOST_ROWS", 10)
     for name, message in {
         "objects.npy": "nothing is unpickled",
         "objects.npz": "nothing is unpickled",
         "two.npz": "arrays a, b",
-        "nan.npy": "first in number 2",
+        "nan.npy": "has only NaN or inf",
         "long.csv": "over the limit",
         "absent.npy": "No such file",
     }.items():
@@ -128,11 +155,11 @@ def test_an_array_that_cannot_be_used_says_why_and_nothing_is_unpickled(tmp_path
             tailproof.tail(tmp_path / name)
 
 
-def test_recorded_samples_serve_as_noise(tmp_path):
+def test_a_chosen_column_serves_as_noise(tmp_path):
     noise = noises.recorded(np.array([3.0, 5.0])).mean(Source(0, range(100)), 4, 1)
     assert set(np.linalg.norm(noise, axis=0).round(9)) == {3, 5}
     assert set(noises.recorded(np.array([-1.0, 3.0])).mean(Source(0, range(100)), 4, 1).ravel()) == {-2, 2}
-    np.save(tmp_path / "noise.npy", np.abs(drawn(Pareto(1.2))))
-    options = {"problems": ["huber"], "noises": [str(tmp_path / "noise.npy")], "only": "edge/zero", "jobs": 1}
+    pd.DataFrame({"loss": 0.5, "size": np.abs(drawn(Pareto(1.2)))}).to_csv(tmp_path / "log.csv")
+    options = {"problems": ["huber"], "noises": [f"{tmp_path}/log.csv#size"], "only": "edge/zero", "jobs": 1}
     contests = tailproof.compare("reference.sgd", "reference.clip-sgd", **options).comparison.contests
     assert contests[-1].winner == "reference.clip-sgd"
