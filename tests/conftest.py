@@ -39,7 +39,7 @@ def run(monkeypatch, capsys):
 def prepared_here(monkeypatch):
     """Runs are prepared in this process, which spares a test of an error message the start of a worker."""
     monkeypatch.setattr(Dispatcher, "prepare", lambda self, doing, work, **options: work())
-    monkeypatch.setattr(executors, "Pool", lambda preload, ahead: Pool(preload))
+    monkeypatch.setattr(executors, "Pool", lambda preload, ahead=0: Pool(preload))
 
 
 @pytest.fixture

@@ -6,9 +6,10 @@ Importing it is quick: numba, Hypothesis and statsmodels load only when a check 
 
 from tailproof.adapters import from_keras, from_optax, from_program, from_torch
 from tailproof.analysis.recording import gradient_noise
-from tailproof.api import check, compare, diff, fit, reproduce, survey, tail
+from tailproof.api import check, compare, diff, fit, reproduce, survey, tail, train
 from tailproof.basics.errors import UsageError
 from tailproof.definitions.declaration import implements, new_method
+from tailproof.definitions.model import Model
 from tailproof.definitions.problem import Problem
 from tailproof.records.analysis import Analysis
 from tailproof.records.reproduction import Reproduction
@@ -18,6 +19,7 @@ from tailproof.testing import ConformanceWarning, parametrize_with_checks
 __all__ = [
     "Analysis",
     "ConformanceWarning",
+    "Model",
     "Problem",
     "Report",
     "Reproduction",
@@ -39,4 +41,5 @@ __all__ = [
     "reproduce",
     "survey",
     "tail",
+    "train",
 ]

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from tailproof.basics.errors import UsageError
+from tailproof.basics.errors import UsageError, require_extra
 from tailproof.basics.profiles import chosen_profile, selectors
+from tailproof.definitions.model import Model
 from tailproof.definitions.problem import Problem
 from tailproof.execution.dispatch import Dispatcher, dispatcher
 from tailproof.records.analysis import Analysis
@@ -155,24 +156,96 @@ def compare(
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
     progress: Callable[[int, int], None] | None = None,
+    model: str | Model | None = None,
+    steps: int | None = None,
+    minutes: float | None = None,
+    runs: int | None = None,
+    trials: int | None = None,
+    schedule: str | None = None,
+    device: str | None = None,
+    announce: Callable[[str], None] | None = None,
 ) -> Report:
     """Tune methods with equal effort, and race them on the same problems, noise and oracle budget.
 
     `problems` are names or `Problem`s. `noises` are names, laws of `tailproof_reference.noise`, functions
     `(rng, shape)`, or recorded samples as an array or a file. Each takes one, or a list. `only` selects the checks
     that are shown beside the race. The rest is as in `check`, and the report's `comparison` holds the measurements.
+
+    With a `Model`, or its file.py:name, they race on that PyTorch model instead, and the report's `model_comparison`
+    holds the measurements. A run has `steps` minibatches, or as many as let the whole race take about `minutes`.
+    Each optimizer is tuned in `trials` trials and measured in `runs` runs, on a `device`. The rate's `schedule` is
+    "cosine", "linear", "inverse-sqrt" or "constant", and "cosine:0.1" warms up for a tenth of the steps. `announce`
+    is given sentences before the race starts, such as the estimate of its time.
     """
     chosen = chosen_profile(profile)
     if not targets:
         raise UsageError("name the methods to compare")
+    options = {
+        "steps": steps,
+        "minutes": minutes,
+        "runs": runs,
+        "trials": trials,
+        "schedule": schedule,
+        "device": device,
+    }
+    if model is not None:
+        from tailproof.comparison.models.design import chosen_design
+
+        if _listed(problems) or _listed(noises):
+            raise UsageError("a model brings its own problem and noise: leave out --problem and --noise")
+        design = chosen_design(profile, **options)
+        require_extra("torch", "torch")
+        jobs = 1 if jobs is None and not scheduler and design.device != "cpu" else jobs  # they would share its memory
+    elif given := [name for name, value in options.items() if value is not None]:
+        raise UsageError(f"--{given[0]} needs --model. The size of a race without one is set by --profile.")
     with workers(jobs=jobs, scheduler=scheduler, timeout=timeout, out=out, resume=resume, progress=progress) as work:
         from tailproof.comparison import run
         from tailproof.targets.finding import find
 
         found = find(work, targets, algorithm, conventions, suites)
+        if model is not None:
+            from tailproof.comparison.models import budget
+            from tailproof.comparison.models import run as on_model
+
+            count = budget.worker_count(jobs, scheduler)
+            return _written(
+                on_model.compare(work, found, model, design, chosen, selectors(only), seed, count, announce), work
+            )
         return _written(
             run.compare(work, found, _listed(problems), _listed(noises), chosen, selectors(only), seed), work
         )
+
+
+def train(
+    target: "Named",
+    model: str | Model,
+    *,
+    steps: int,
+    step: float | None = None,
+    threshold: float | None = None,
+    schedule: str = "cosine",
+    seed: int = 0,
+    device: str = "cpu",
+    conventions: Mapping[str, Any] | None = None,
+    suites: "Paths" = (),
+) -> Any:
+    """Do one run of `compare` on a model, and return the trained `torch.nn.Module` in evaluation mode.
+
+    `step` is the learning rate. A race's report has this call for each optimizer. It runs in the caller's process,
+    and seeds its global random generators. It raises FloatingPointError if the run diverges.
+    """
+    require_extra("torch", "torch")
+    from tailproof.comparison.models.design import chosen_design
+    from tailproof.comparison.models.repeating import trained_module
+    from tailproof.targets.finding import parse
+    from tailproof.targets.locations import InModule
+
+    files = tuple(
+        InModule.named(os.fspath(file)) for file in ([suites] if isinstance(suites, str | os.PathLike) else suites)
+    )
+    values = {name: value for name, value in (("step", step), ("threshold", threshold)) if value is not None}
+    design = chosen_design("quick", steps=steps, schedule=schedule, device=device)
+    return trained_module(parse(target, None, conventions, files), model, values, design, seed)
 
 
 def reproduce(

@@ -9,19 +9,19 @@ from tailproof.adapters.torch import Torch
 from tailproof.definitions.declaration import Declaration
 
 
-def _torch_sgd(params: Any, lr: float, momentum: float = 0, weight_decay: float = 0) -> Any:
+def torch_sgd(params: Any, lr: float, momentum: float = 0, weight_decay: float = 0) -> Any:
     import torch
 
     return torch.optim.SGD(params, lr=lr, momentum=momentum, weight_decay=weight_decay)
 
 
-def _torch_adamw(params: Any, lr: float, betas: tuple[float, float], eps: float, weight_decay: float) -> Any:
+def torch_adamw(params: Any, lr: float, betas: tuple[float, float], eps: float, weight_decay: float) -> Any:
     import torch
 
     return torch.optim.AdamW(params, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay)
 
 
-def _torch_clip(params: Any, max_norm: float, foreach: bool | None = None) -> None:
+def torch_clip(params: Any, max_norm: float, foreach: bool | None = None) -> None:
     import torch
 
     torch.nn.utils.clip_grad_norm_(params, max_norm, foreach=foreach)
@@ -60,7 +60,7 @@ def _keras_adamw(**arguments: Any) -> Any:
 def _built_in(library: str, algorithm: str) -> Library:
     declaration, adam = Declaration(algorithm), algorithm == "adamw"
     if library == "torch":
-        return Torch(_torch_adamw if adam else _torch_sgd, declaration, _torch_clip if "clip" in algorithm else None)
+        return Torch(torch_adamw if adam else torch_sgd, declaration, torch_clip if "clip" in algorithm else None)
     if library == "optax":
         return Optax(_optax_adamw if adam else _optax_sgd, declaration, _optax_ball)
     return keras.Keras(_keras_adamw if adam else _keras_sgd, declaration)

@@ -59,11 +59,14 @@ class Torch(Library):
             raise UsageError(f"{self._lacking('threshold')}. To clip outside it: from_torch(..., clip=function)")
         return super().accept(name for name in arguments if not (self.clip and name == "threshold"))
 
-    def start(self, parameters: Tensors, arguments: Arguments, setup: Setup) -> Optimizer:
+    def require_made_from_parameters(self) -> None:
         first = next(iter(self._signature.parameters), "").rpartition("_")[2]  # as in base_optimizer
         if inspect.isclass(self.constructor) and first in ("model", "optimizer"):
             advice = "Give tailproof.from_torch a function of (params, lr) that builds it."
             raise CannotRunError(f"is made from a whole {first}, and not from parameters", [advice])
+
+    def start(self, parameters: Tensors, arguments: Arguments, setup: Setup) -> Optimizer:
+        self.require_made_from_parameters()
         with default_dtype(setup.default_dtype):
             return _Started(self, parameters, dict(arguments), setup)
 
@@ -133,6 +136,26 @@ class Torch(Library):
         ]
 
 
+def require_usable(optimizer: Any, schedulers: Iterable[Any]) -> None:
+    if not hasattr(optimizer, "param_groups"):
+        advice = "The factory must return an optimizer, or the pair (optimizer, scheduler)."
+        raise CandidateError(f"returned {type(optimizer).__name__}, which is no optimizer", [advice])
+    for scheduler in schedulers:
+        if any(each.default is each.empty for each in inspect.signature(scheduler.step).parameters.values()):
+            summary = f"has a {type(scheduler).__name__}, which needs a validation loss in each step"
+            raise CannotRunError(summary, ["To run it, check the optimizer without its scheduler."])
+
+
+def step_without_closure(optimizer: Any) -> None:
+    try:
+        optimizer.step()
+    except Exception as error:
+        if any(word in " ".join([str(error), *users_frames(error)[-1:]]) for word in ("closure", "grad_fn")):
+            advice = "Only the laws and `tailproof diff` give one."
+            raise CannotRunError("needs a closure that evaluates the loss", [advice]) from error
+        raise
+
+
 class _Started(Optimizer):
     def __init__(self, adapter: Torch, parameters: Tensors, arguments: dict[str, Any], setup: Setup) -> None:
         import torch
@@ -177,13 +200,7 @@ class _Started(Optimizer):
         return groups or (iter(self._all) if as_iterator else list(self._all))
 
     def _require_usable(self, adapter: Torch, *, sets_rate: bool) -> None:
-        if not hasattr(self.optimizer, "param_groups"):
-            advice = "The factory must return an optimizer, or the pair (optimizer, scheduler)."
-            raise CandidateError(f"returned {type(self.optimizer).__name__}, which is no optimizer", [advice])
-        for scheduler in self.schedulers:
-            if any(each.default is each.empty for each in inspect.signature(scheduler.step).parameters.values()):
-                summary = f"has a {type(scheduler).__name__}, which needs a validation loss in each step"
-                raise CannotRunError(summary, ["To run it, check the optimizer without its scheduler."])
+        require_usable(self.optimizer, self.schedulers)
         if self.schedulers and sets_rate:
             raise adapter.own_schedule("a scheduler")
         if self._setup.scheduled and not all("lr" in group for group in self.optimizer.param_groups):
@@ -218,14 +235,8 @@ class _Started(Optimizer):
             closure = quadratic_closure(self._all)
             closure()
             self.optimizer.step(closure)
-            return
-        try:
-            self.optimizer.step()
-        except Exception as error:
-            if any(word in " ".join([str(error), *users_frames(error)[-1:]]) for word in ("closure", "grad_fn")):
-                advice = "Only the laws and `tailproof diff` give one."
-                raise CannotRunError("needs a closure that evaluates the loss", [advice]) from error
-            raise
+        else:
+            step_without_closure(self.optimizer)
 
     def _assign(self, parameters: Tensors) -> None:
         import torch

@@ -1,5 +1,6 @@
 """`tailproof compare`."""
 
+import sys
 from typing import Annotated
 
 from typer import Argument, Option
@@ -8,6 +9,7 @@ from tailproof import api
 from tailproof.cli import options
 from tailproof.cli.output import conclude, require_writable_files
 from tailproof.views import terminal
+from tailproof.views.tables import printable
 
 
 def compare(
@@ -21,6 +23,27 @@ def compare(
             metavar="NAME",
             help="gaussian, stable:1.5, skewed-pareto:1.2 and so on, a file of samples, or file.py:name.",
         ),
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="FILE:NAME", help="Race on this tailproof.Model: a PyTorch model with its data.")
+    ] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="With --model: the minibatches of one run.")] = None,
+    minutes: Annotated[
+        float | None, Option(metavar="M", help="With --model: take as many steps as let the whole race last this long.")
+    ] = None,
+    runs: Annotated[int | None, Option(metavar="N", help="With --model: the measured runs of each optimizer.")] = None,
+    trials: Annotated[
+        int | None, Option(metavar="N", help="With --model: the tuning trials of each optimizer.")
+    ] = None,
+    schedule: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="With --model: cosine (the default), linear, inverse-sqrt or constant. cosine:0.1 adds a 10% warm-up.",
+        ),
+    ] = None,
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="With --model: cpu (the default), cuda:0 and so on.")
     ] = None,
     algorithm: options.As = None,
     declare: options.Declare = None,
@@ -38,7 +61,7 @@ def compare(
     strict: options.Strict = False,
     verbose: options.Verbose = False,
 ) -> None:
-    """Tune methods with equal effort, and race them on the same problems, noise and oracle budget."""
+    """Tune methods with equal effort, and race them on the same problems and noise, or on your own model."""
     require_writable_files(out, json_file, junit_file)
     with terminal.progress_display() as progress:
         found = api.compare(
@@ -57,5 +80,13 @@ def compare(
             out=out,
             resume=resume,
             progress=progress,
+            model=model,
+            steps=steps,
+            minutes=minutes,
+            runs=runs,
+            trials=trials,
+            schedule=schedule,
+            device=device,
+            announce=lambda sentence: print(printable(sentence), file=sys.stderr),
         )
     conclude(found, json_file, junit_file, out, strict, verbose=verbose)

@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Any, Self
 
 from tailproof.records.comparison import Comparison
+from tailproof.records.model_comparison import ModelComparison
 from tailproof.records.numbers import finite
 from tailproof.records.stored import Stored
 
@@ -93,6 +94,7 @@ class Report(Stored):
     results: tuple[Result, ...]
     comparison: Comparison | None = None
     survey: tuple[Surveyed, ...] = ()
+    model_comparison: ModelComparison | None = None
 
     @property
     def ok(self) -> bool:
@@ -101,8 +103,8 @@ class Report(Stored):
 
     def exit_status(self, *, strict: bool = False) -> int:
         verdicts = {result.verdict for result in self.results} - {Verdict.SKIP}
-        if self.comparison:
-            verdicts |= {Verdict.ERROR if entry.error else Verdict.PASS for entry in self.comparison.entries}
+        if race := self.comparison or self.model_comparison:
+            verdicts |= {Verdict.ERROR if entry.error else Verdict.PASS for entry in race.entries}
         accepted = {Verdict.PASS} if strict else {Verdict.PASS, Verdict.WARN, Verdict.INCONCLUSIVE}
         return 2 if not verdicts else 0 if verdicts <= accepted else 1
 
@@ -113,6 +115,7 @@ class Report(Stored):
         data = {"seed": self.seed, "profile": self.profile, "versions": self.versions}
         data["results"] = [result.to_data() for result in self.results]
         data |= {"survey": [asdict(each) for each in self.survey]} if self.survey else {}
+        data |= {"model_comparison": asdict(self.model_comparison)} if self.model_comparison else {}
         return data | ({"comparison": asdict(self.comparison)} if self.comparison else {})
 
     @classmethod
@@ -120,7 +123,8 @@ class Report(Stored):
         comparison = Comparison.from_data(data["comparison"]) if "comparison" in data else None
         results = tuple(map(Result.from_data, data["results"]))
         survey = tuple(Surveyed(**each) for each in data.get("survey", ()))
-        return cls(data["seed"], data["profile"], data["versions"], results, comparison, survey)
+        on_model = ModelComparison.from_data(data["model_comparison"]) if "model_comparison" in data else None
+        return cls(data["seed"], data["profile"], data["versions"], results, comparison, survey, on_model)
 
 
 def tally(results: tuple[Result, ...]) -> str:

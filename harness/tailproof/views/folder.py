@@ -10,6 +10,7 @@ from tailproof.records.reproduction import Reproduction
 from tailproof.records.results import Report
 from tailproof.records.stored import Stored
 from tailproof.views import confidence, page, plots, spreadsheets
+from tailproof.views.model_page import model_page
 from tailproof.views.tables import printable
 
 _PICTURE = "confidence.svg"
@@ -23,6 +24,9 @@ def write_folder(found: Stored, folder: Path) -> None:
         case Report() as report if report.survey:
             _write_tables({spreadsheets.SURVEY: spreadsheets.survey_csv(report)}, folder)
             write_atomically(folder / "report.html", page.survey_page(report))
+        case Report() as report if race := report.model_comparison:
+            _write_tables(spreadsheets.csv_files(report), folder)
+            write_atomically(folder / "report.html", model_page(report, race))
         case Report() as report:
             _write_report(report, folder)
         case Reproduction() as reproduction:

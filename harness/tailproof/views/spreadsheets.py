@@ -9,11 +9,19 @@ from typing import Any
 from tailproof.records.comparison import Entry
 from tailproof.records.figures import Figure
 from tailproof.records.results import Report, Result
-from tailproof.views import confidence, survey
+from tailproof.views import confidence, model_tables, survey
 from tailproof.views.tables import MEASURES, printable
 
 SURVEY = "survey.csv"
-TABLES = ("checks.csv", "comparison.csv", "contests.csv", "confidence.csv", SURVEY)
+TABLES = (
+    "checks.csv",
+    "comparison.csv",
+    "contests.csv",
+    "confidence.csv",
+    "model_runs.csv",
+    "model_trials.csv",
+    SURVEY,
+)
 _ENDS = ("", "_low", "_high")
 
 
@@ -31,6 +39,7 @@ def figure_csv(figure: Figure) -> str:
 def csv_files(report: Report) -> dict[str, str]:
     tables: dict[str, list[dict[str, Any]]] = {"checks.csv": [_result_row(result) for result in report.results]}
     tables["confidence.csv"] = confidence.rows(confidence.measured(report))
+    tables |= model_tables.sheets(report.model_comparison) if report.model_comparison else {}
     if report.comparison:
         tables["comparison.csv"] = [_entry_row(entry) for entry in report.comparison.entries]
         tables["contests.csv"] = [

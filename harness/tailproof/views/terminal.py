@@ -15,11 +15,12 @@ from rich.text import Text
 
 from tailproof.records.analysis import Analysis
 from tailproof.records.comparison import Comparison, Contest
+from tailproof.records.model_comparison import ModelComparison
 from tailproof.records.numbers import number
 from tailproof.records.reproduction import Reproduction
 from tailproof.records.results import Report, Result, Verdict, tally
 from tailproof.records.stored import Stored
-from tailproof.views import survey, tables
+from tailproof.views import model_tables, survey, tables
 from tailproof.views.tables import printable
 
 _STYLES: dict[str, str] = {
@@ -58,6 +59,7 @@ def of_report(report: Report, *, verbose: bool = False) -> Text:
         lines += [*explanation(result), Text()]
     if report.comparison:
         lines += [Text(printable(line), "bold") for line in tables.standings(report.comparison)]
+    lines += _on_model(report.model_comparison) if report.model_comparison else []
     lines.append(Text(f"{tally(report.results) or 'no checks'} (profile {report.profile}, seed {report.seed})", "bold"))
     if not listed:
         lines[-1].append(". Add --verbose to list every check.", "not bold")
@@ -179,6 +181,18 @@ def _winner(contest: Contest | None) -> str:
     if not (contest and contest.winner):
         return "no clear winner" if contest else "no contest"
     return f"{contest.winner} ({number(contest.ratios[tables.runner_up(contest)][0])})"
+
+
+def _on_model(race: ModelComparison) -> Iterator[Text]:
+    measured = model_tables.measured(race)
+    if measured:
+        yield from (Text(printable(model_tables.design_text(race))), Text())
+        yield from (*table(*model_tables.standings(race)), Text(), *table(*model_tables.worst_runs(race)), Text())
+    yield from (Text(printable(f"warning: {line}")) for line in model_tables.warnings(race))
+    yield Text(printable(f"{model_tables.headline(race)}."), "bold")
+    yield from (Text(printable(line)) for line in model_tables.outcome(race))
+    if measured and (race.winner or not race.leader):  # not indented, so that it can be pasted
+        yield from (Text(), *(Text(printable(line)) for line in model_tables.code(race, measured[0])), Text())
 
 
 @contextmanager

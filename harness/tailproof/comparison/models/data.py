@@ -1,0 +1,114 @@
+"""A model's minibatches, and the global random generators from which they are drawn."""
+
+import dataclasses
+import random
+from collections.abc import Iterable, Iterator, MutableMapping
+from contextlib import contextmanager
+from copy import copy
+from typing import Any
+
+import numpy as np
+import torch
+
+from tailproof.basics.errors import UsageError, users_frames
+from tailproof.definitions.model import Batches
+
+
+def mistake(what: str, error: BaseException) -> UsageError:
+    """What goes wrong in a model's own code is a wrong input, and no optimizer's fault."""
+    frames = users_frames(error)
+    return UsageError(f"{what} raised {type(error).__name__}: {error}{''.join(f' ({each})' for each in frames[:1])}")
+
+
+def usable_device(name: str) -> Any:
+    try:
+        torch.zeros(1, device=(device := torch.device(name))).item()
+    except Exception as error:  # each back end has its own type of error
+        raise UsageError(f"PyTorch cannot use the device {name!r}: {str(error).splitlines()[0][:200]}") from error
+    return device
+
+
+def seed_all(seed: int, batches: Batches) -> None:
+    """Seed the global generators, and a DataLoader's own."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    torch.manual_seed(seed)
+    for holder in batches, getattr(batches, "sampler", None):
+        if isinstance(generator := getattr(holder, "generator", None), torch.Generator):
+            generator.manual_seed(seed)
+
+
+class Stream:
+    """A second state for PyTorch's generators. What draws inside `with stream:` does not disturb the first state."""
+
+    def __init__(self, device: Any) -> None:
+        """It starts as a copy of the present state."""
+        self._device = device
+        self._held = self._present()
+
+    def _present(self) -> list[Any]:
+        device = self._device
+        own = [] if device.type == "cpu" else [torch.get_device_module(device).get_rng_state(device)]
+        return [torch.get_rng_state(), *own]
+
+    def __enter__(self) -> None:
+        (on_cpu, *on_device), self._held = self._held, self._present()
+        torch.set_rng_state(on_cpu)
+        for state in on_device:
+            torch.get_device_module(self._device).set_rng_state(state, self._device)
+
+    def __exit__(self, *_: object) -> None:
+        self.__enter__()
+
+
+@contextmanager
+def aside(device: Any, seed: int) -> Iterator[None]:
+    """Draw from another seed, and then leave every global generator as it was."""
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        with Stream(device):
+            seed_all(seed, ())
+            yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
+
+
+def one_pass(batches: Batches, name: str) -> Iterator[Any]:
+    if isinstance(batches, Iterator):
+        raise UsageError(
+            f"the model's {name} can be read only once, and every run needs them anew. "
+            "Give the function that yields them, without calling it."
+        )
+    empty = True
+    try:
+        for batch in batches() if callable(batches) and not isinstance(batches, Iterable) else batches:
+            empty = False
+            yield batch
+    except (Exception, SystemExit) as error:
+        raise mistake(f"reading the model's {name}", error) from error
+    if empty:
+        raise UsageError(f"the model's {name} gave no batch")
+
+
+def endless(batches: Batches) -> Iterator[Any]:
+    while True:
+        yield from one_pass(batches, "batches")
+
+
+def moved(batch: Any, device: Any) -> Any:
+    """The batch on a device. Its containers are new ones, so a loss may pop the labels from a dictionary."""
+    if isinstance(batch, torch.Tensor):
+        return batch.to(device)
+    if isinstance(batch, list | tuple):
+        items = [moved(item, device) for item in batch]
+        return batch._make(items) if hasattr(batch, "_make") else type(batch)(items)
+    if isinstance(batch, MutableMapping):
+        (new := copy(batch)).update({key: moved(item, device) for key, item in batch.items()})
+        return new
+    if dataclasses.is_dataclass(batch):
+        new = copy(batch)
+        for field in dataclasses.fields(batch):
+            object.__setattr__(new, field.name, moved(getattr(batch, field.name), device))
+        return new
+    return copy(batch).to(device) if hasattr(batch, "to") else batch

@@ -1,0 +1,75 @@
+"""How large a race on a model is, and the schedule of its learning rate."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
+
+from tailproof.basics.errors import UsageError, unknown
+
+# The factor on the tuned rate after t steps. It is kept as source, so that a report prints the very code that ran.
+_FACTORS = {
+    "cosine": "(1 + math.cos(math.pi * t / {steps})) / 2",
+    "linear": "1 - t / {steps}",
+    "inverse-sqrt": "(t + 1) ** -0.5",
+    "constant": "1",
+}
+_CHECKPOINTS = 20
+FEWEST_STEPS = 10  # that a budget of minutes must pay for
+_RANGES = {"steps": (1, 10**9), "runs": (3, 1000), "trials": (8, 200)}  # with fewer, there is no interval or no search
+
+
+@dataclass(frozen=True)
+class Design:
+    steps: int
+    """How many minibatch gradients one run may compute."""
+    runs: int
+    trials: int
+    schedule: str = "cosine"
+    device: str = "cpu"
+    minutes: float | None = None
+    """The time for the whole race, from which the steps are then worked out."""
+
+    @property
+    def tuning_runs(self) -> int:
+        return min(max(2, self.runs // 3), 8)
+
+    @property
+    def checkpoints(self) -> list[int]:
+        return sorted({self.steps * k // _CHECKPOINTS for k in range(_CHECKPOINTS + 1)})
+
+    @property
+    def formula(self) -> str:
+        name, colon, share = self.schedule.partition(":")
+        if name not in _FACTORS:
+            raise unknown("schedule", name, _FACTORS)
+        factor = _FACTORS[name].format(steps=self.steps)
+        if not colon:
+            return factor
+        if not share.replace(".", "", 1).isdecimal() or float(share) >= 1:
+            raise UsageError(f"a warm-up is a share of the steps under 1, as in {name}:0.1, got {self.schedule!r}")
+        return f"min(1, (t + 1) / {max(1, round(float(share) * self.steps))}) * ({factor})"
+
+    def factor(self) -> Callable[[int], float]:
+        return eval(f"lambda t: {self.formula}", {"math": math})  # it has no text of the user's
+
+
+_DESIGNS = {"quick": Design(500, 10, 20), "standard": Design(2000, 15, 28), "thorough": Design(8000, 24, 36)}
+
+
+def chosen_design(profile: str, **options: Any) -> Design:
+    """The profile's design, with each option that is not None in place of its own."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if {"steps", "minutes"} <= given.keys():
+        raise UsageError("give steps or minutes, not both: the minutes decide how many steps a run gets")
+    design = replace(_DESIGNS[profile], **given)
+    for name, (least, most) in _RANGES.items():
+        if not isinstance(value := getattr(design, name), Integral) or not least <= int(value) <= most:
+            raise UsageError(f"{name} must be a whole number from {least} to {most:,}, got {value!r}")
+        design = replace(design, **{name: int(value)})  # type: ignore[arg-type]
+    if "minutes" in given and not (isinstance(given["minutes"], Real) and 0 < float(given["minutes"]) < math.inf):
+        raise UsageError(f"minutes must be a positive number, got {design.minutes!r}")
+    design = replace(design, schedule=str(design.schedule), device=str(design.device))
+    design.factor()
+    return design
