@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tailproof_reference.interfaces import Oracle, Points
-from tailproof_reference.primitives import transposed_product
+from tailproof_reference.primitives import hypot, transposed_product
 
 __all__ = ["MiniBatch", "Spider"]
 
@@ -29,7 +29,7 @@ def moving_rms(root: Points, latest: Points, beta: float) -> Points:
 
     No square is formed, because one that overflowed would stop the method for good.
     """
-    return np.hypot(np.sqrt(beta) * root, np.sqrt(1 - beta) * latest)
+    return hypot(np.sqrt(beta) * root, np.sqrt(1 - beta) * latest)
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,13 @@ def dot(u: Points, v: Points) -> Points:
     return np.cumsum(u * v, axis=1)[:, -1:]  # cumsum adds in order, so a run's result does not depend on the layout
 
 
+def hypot(a: Points, b: Points) -> Points:
+    """sqrt(a^2 + b^2), entry by entry. It is NumPy's to within rounding, and several times as fast on large arrays."""
+    if type(a) is type(b) is np.ndarray and a.shape == b.shape and a.dtype == b.dtype == np.float64:
+        return geometry.hypot(a.ravel("F"), b.ravel("F")).reshape(a.shape, order="F")
+    return np.hypot(a, b)
+
+
 @singledispatch
 def column(numbers: Floats) -> Points:
     """One number a run, shaped to broadcast against vectors."""

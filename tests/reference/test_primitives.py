@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from tailproof_reference.domains import Ball, Box, Space
-from tailproof_reference.primitives import clip, norm, normalize
+from tailproof_reference.primitives import clip, hypot, norm, normalize
 
 ordinary = arrays(float, array_shapes(min_dims=2, max_dims=3), elements=st.integers(-999, 999).map(lambda k: k / 7))
 
@@ -26,6 +26,14 @@ def test_no_size_overflows_or_underflows(size):
     np.testing.assert_allclose(norm(v)[:, 0], [5 * size, 5], rtol=1e-12)
     np.testing.assert_allclose(normalize(v), [[0.6, 0.8]] * 2, rtol=1e-12)
     np.testing.assert_allclose(clip(v, size)[0], [0.6 * size, 0.8 * size], rtol=1e-12)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_hypot_matches_numpy_at_every_size(order):
+    sizes = [0, 5e-324, 1e-310, 1e-170, 1e-155, 1e-150, 0.3, -7, 1e150, -1e155, 1e308, math.inf, math.nan]
+    a, b = np.meshgrid(sizes, sizes[1:])
+    np.testing.assert_allclose(hypot(np.asarray(a, order=order), b), np.hypot(a, b), rtol=2.3e-16)
+    assert hypot(np.zeros((2, 3)), np.zeros((2, 3))).tolist() == [[0, 0, 0]] * 2
 
 
 def test_special_values():

@@ -44,7 +44,7 @@ LAWS = [
     ],
 )
 def test_philox_gives_the_published_answers(counter, key, expected):
-    low, high = variates.philox(*map(np.uint64, counter), np.uint64(key))
+    low, high = njit(variates.philox)(*map(np.uint64, counter), np.uint64(key))
     assert [low & 0xFFFFFFFF, low >> 32, high & 0xFFFFFFFF, high >> 32] == expected
 
 
@@ -65,7 +65,7 @@ def test_elementary_functions_match_numpy_to_a_few_ulps(ours, numpys, points):
 def test_a_tabulated_power_matches_numpy(exponent):
     points = np.append(np.geomspace(2.0**-64, 2.0**64, 50_001), [1, 2, np.nextafter(2, 0)])
     ours = points.copy()
-    power.raise_to(power.tabulate(float(exponent)), ours, np.empty_like(ours))
+    njit(power.raise_to)(power.tabulate(float(exponent)), ours, np.empty_like(ours))
     np.testing.assert_allclose(ours, points**exponent, rtol=4 * 2 ** max(exponent, 1) * np.finfo(float).eps)
 
 

@@ -4,6 +4,7 @@ from itertools import count
 import numpy as np
 
 from tailproof_reference.interfaces import Oracle, Points, Schedule
+from tailproof_reference.primitives import hypot
 
 
 def adagrad(oracle: Oracle, x: Points, *, step: Schedule, eps: float, weight_decay: float) -> Iterator[Points]:
@@ -16,6 +17,6 @@ def adagrad(oracle: Oracle, x: Points, *, step: Schedule, eps: float, weight_dec
     root = np.zeros_like(x)
     for t in count(1):
         g = oracle.gradient(x) + weight_decay * x
-        root = np.hypot(root, g)
+        root = hypot(root, g)
         x = oracle.project(x - step(t) * (g / (root + eps)))
         yield x

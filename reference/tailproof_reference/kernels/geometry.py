@@ -10,6 +10,11 @@ _SMALLEST_SAFE, _LARGEST_SAFE = 1e-150, 1e150
 
 
 @inline
+def _is_unsafe(naive_norm: float) -> bool:
+    return not (naive_norm >= _SMALLEST_SAFE) & (naive_norm <= _LARGEST_SAFE)
+
+
+@inline
 def _naive_norms(x: Floats) -> Floats:
     out, d = np.zeros(x.shape[1]), len(x)
     for j in range(0, d - 3, 4):  # four rows at a pass, in the order that one at a pass would take
@@ -77,6 +82,19 @@ def rescale(x: Floats, length: float, only_longer: bool) -> Floats:
             kept = _polar(x, r, direction) <= keep
             for j in range(x.shape[0]):
                 out[j, r] = x[j, r] if kept else length * direction[j]
+    return out
+
+
+@kernel
+def hypot(a: Floats, b: Floats) -> Floats:
+    """Of two flat arrays, entry by entry. Only entries whose squares are unsafe take the slow call to the C library."""
+    out, unsafe = np.empty(a.size), 0
+    for r in range(out.size):
+        out[r] = np.sqrt(fma(a[r], a[r], b[r] * b[r]))
+        unsafe += _is_unsafe(out[r]) & ((a[r] != 0) | (b[r] != 0))
+    for r in range(out.size if unsafe else 0):
+        if _is_unsafe(out[r]):
+            out[r] = np.hypot(a[r], b[r])
     return out
 
 

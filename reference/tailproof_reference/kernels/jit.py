@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numba import njit, types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 from tailproof_reference.interfaces import Floats, Points
 
@@ -17,7 +17,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # fastmath would make isnan(nan) false and delete the rounding tricks of elementary.py, and a helper inherits it from
 # its first caller unless told otherwise. Python's error model would stop division from vectorizing.
-_OPTIONS = {"error_model": "numpy", "fastmath": False}
+_OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: _Function) -> _Function:
@@ -29,8 +29,8 @@ def kernel(function: _Function) -> _Function:
 
 
 def inline(function: _Function) -> _Function:
-    """Compile a function that only kernels call."""
-    return njit(**_OPTIONS, forceinline=True)(function)
+    """Let kernels call a function. It gets no entry from Python, which would take longer to compile than most do."""
+    return register_jitable(**_OPTIONS, forceinline=True)(function)
 
 
 def columns(points: Points) -> Floats:

@@ -125,7 +125,9 @@ def prox(
     duals, ball_dual, y, scratch = np.empty(limits.size), np.empty(d), np.empty(d), np.empty(d)
     for r in range(runs):
         point = points[r]
-        y[:], duals[:], ball_dual[:] = unconstrained[r], 0.0, 0.0
+        for j in range(d):  # assigning to a slice would take seconds to compile
+            y[j], ball_dual[j] = unconstrained[r, j], 0.0
+        duals.fill(0.0)
         for _ in range(most_sweeps):
             _sweep_rows(rows, moves, limits, weights, y, duals)
             gap, shrink = 0.0, 1.0

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from tailproof.analysis.noise import tail_figure
 from tailproof.analysis.tail_estimates import Shape, Tail
 from tailproof.basics.errors import UsageError, require_extra
 from tailproof.basics.files import digest
@@ -64,6 +63,8 @@ def _index(tail: Tail) -> Estimate:
 
 
 def _run(settings: Settings, seed: int, do: RunInWorkers) -> tuple[Sequence[Statement], Sequence[Figure]]:
+    from tailproof.analysis.noise import tail_figure  # it loads pandas, and every worker loads this module
+
     runs = _runs(settings, seed, do)
     training, validation = (
         {method: np.fmin([run[name] for run in runs[method]], _DIVERGED) for method in METHODS}
