@@ -29,15 +29,16 @@ def of_result(result: Result) -> Panel | None:
 def _rate(result: Result) -> Panel:
     grid, errors, spread = (np.array(result.data[key], float) for key in ("grid", "errors", "relative_standard_errors"))
     reach, axis = np.exp(_STANDARD_ERRORS * spread), result.data["axis"]
-    over_runs = result.data.get("statistic") if result.data.get("runs") != 1 else None
+    statistic = result.data.get("statistic") if result.data.get("runs") != 1 else None
+    points = f"A point is the {statistic} of the runs, with its interval. " * bool(statistic)
     return Panel(
         f"The rate of {short_name(result.candidate)}",
         "horizon T" if axis == "T" else axis,
-        _error(result) + f" ({over_runs} of the runs)" * bool(over_runs),
+        _error(result),
         _slopes(result, grid, errors, errors / reach, errors * reach),
         x_log=True,
-        reading="Both axes are logarithmic, so a rate is a slope. The check passes if the fitted slope, with its whole "
-        "interval, lies within the shaded range. The theory gives only a slope, so its line starts at the fit.",
+        reading=f"{points}On these logarithmic axes a rate is a slope, which passes if its whole interval is in the "
+        "shaded range. The theory gives only a slope, so its line starts at the fit.",
     )
 
 
@@ -63,6 +64,7 @@ def _fit_and_theory(result: Result, name: str, x: Any, curve: Callable[[float], 
         high, theory = curve(most), curve(result.target)
         low = np.full(len(x), min(floor, theory.min())) if least is None else curve(least)
         claimed = f"theory: {'at most' if least is None else name} {result.target:.3g}"
+        claimed = "theory: log(1/δ)" if result.target == 0 and "of 1/δ" in name else claimed  # the limit of a power law
         series.append(Series(claimed, x.tolist(), theory.tolist(), style="theory"))
         series.append(Series("allowed", x.tolist(), high.tolist(), (low.tolist(), high.tolist()), "region"))
     return series

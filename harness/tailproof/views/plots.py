@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
@@ -133,7 +132,7 @@ def finished(
         spacing = {"borderaxespad": 0, "labelspacing": 0.35, "columnspacing": 1.2, "handlelength": 1.8}
         canvas.legend(keys.values(), legend, loc="lower center", ncols=1 + paired, **spacing)
     image = io.BytesIO()
-    FigureCanvasSVG(canvas).print_svg(image, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    canvas.savefig(image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return Image(image.getvalue(), round(96 * WIDTH), round(96 * total), words.title, words.reading)
 
 

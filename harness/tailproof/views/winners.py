@@ -20,7 +20,7 @@ _CHARACTERS = 46  # in a line
 
 def images(comparison: Comparison) -> list[plots.Image]:
     """One panel for each statistic, on the same scale."""
-    ratios = [ratio[0] for contest in comparison.contests for ratio in contest.ratios.values()]
+    ratios = [ratio[2] for contest in comparison.contests for ratio in contest.ratios.values()]
     edge = float(np.clip(np.nanmax(np.array([1, *ratios], float)), 2, _LARGEST_RATIO))
     return [_image(comparison, name, found, edge) for name, found in tables.contests(comparison).items()]
 
@@ -61,7 +61,9 @@ def _row(
         if method in ratios:
             y, (ratio, low, high) = top + _TEXT + _METHOD * (i + 0.3), np.array(ratios[method], float)
             axes.plot(np.minimum([low, high], edge), [y, y], color=look["color"], linewidth=1)
-            axes.plot(min(ratio, edge), y, **look | ({"marker": ">"} if ratio > edge else {}))
+            [mark] = axes.plot(min(ratio, edge), y, **look)
+            if ratio > edge:
+                mark.set_marker(">")
     return bottom
 
 

@@ -93,7 +93,7 @@ def test_the_page_keeps_the_line_breaks_of_its_templates(tmp_path):
     assert f"<pre>{SHOWN}\n{SHOWN}</pre>" in page_of(reproduction(), tmp_path)
     page = page_of(report_with_comparison(), tmp_path)
     assert f"<pre>{SHOWN}\n{SHOWN}\nagain: {SHOWN}</pre>" in page
-    assert re.search(r"<td>[\d.]+\n\[[\d.]+, [\d.]+\]</td>", page)
+    assert re.search(r"<td[^>]*>[\d.]+\n\[[\d.]+, [\d.]+\]</td>", page)
 
 
 def test_a_panel_keeps_the_lines_of_its_title(tmp_path):

@@ -24,8 +24,9 @@ def test_a_rate_names_its_error_and_sets_the_theory_beside_the_fit():
     assert (fit.y, theory.y) == (pytest.approx([8, 2, 0.5]), pytest.approx([8, 4, 2]))
     assert [edge[-1] for edge in allowed.band] == pytest.approx([8 * 16**-0.6, 8 * 16**-0.4])
     words = " ".join(" ".join(ElementTree.fromstring(plots.of_panel(panel).svg).itertext()).split())
-    for part in "The rate of sgd", "horizon T", "squared gradient norm (mean of the runs)", "theory: slope -0.5":
+    for part in "The rate of sgd", "horizon T", "squared gradient norm", "theory: slope -0.5":
         assert part in words
+    assert panel.reading.startswith("A point is the mean of the runs")
 
 
 @pytest.mark.parametrize(
