@@ -20,6 +20,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side
 
 def pytest_collection_finish():
     gc.freeze()  # or each full collection walks every library
+    gc.set_threshold(50_000)  # as in a worker
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def run(monkeypatch, capsys):
 def prepared_here(monkeypatch):
     """Runs are prepared in this process, which spares a test of an error message the start of a worker."""
     monkeypatch.setattr(Dispatcher, "prepare", lambda self, doing, work, **options: work())
-    monkeypatch.setattr(executors, "Pool", lambda preload, ahead: Pool(preload))
+    monkeypatch.setattr(executors, "Pool", lambda preload, ahead=0: Pool(preload))
 
 
 @pytest.fixture
