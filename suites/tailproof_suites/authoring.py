@@ -94,7 +94,12 @@ def trial(problem: Any, start: Any, steps: int, error: Callable[[Points], Floats
     """Runs of an algorithm with these arguments. A run's score is the mean of `error(x)` over its second half."""
     start = np.array(start, dtype=np.float64)
     require(start.shape == (problem.dimension,), "start", start, f"of shape ({problem.dimension},)")
-    return Trial(Instance(problem, start, arguments), steps, time_average(error, after=steps // 2))
+    return Trial(
+        Instance(problem, start, arguments),
+        steps,
+        time_average(error, after=steps // 2),
+        error="mean of error(x) over a run's second half",
+    )
 
 
 def rate(

@@ -80,7 +80,8 @@ def from_the_minimizer(steps: int, *, sigma: float = 0.3, outer_noise: bool = Tr
     """
     problem = SineFamily.planar(Gaussian(scale=sigma), (1.0, 1.0, float(outer_noise)))
     score = time_average(lambda x: norm(problem.exact_gradient(x))[:, 0] ** 2, after=steps // 2, every=steps // 256 | 1)
-    return Trial(Instance(problem, problem.minimizer, arguments), steps, score)
+    error = "mean squared gradient norm over a run's second half"
+    return Trial(Instance(problem, problem.minimizer, arguments), steps, score, error=error)
 
 
 def variance_reduced(epochs: int, **others: Any) -> Trial:

@@ -125,4 +125,5 @@ def on_phase_retrieval(horizon: int, **arguments: Any) -> Trial:
     """
     problem = Measurements(PhaseRetrieval(np.ones((1, 1)), np.ones(1)), StudentT(1.5, scale=0.5))
     error = time_average(lambda x: (np.abs(x[:, 0]) - 1) ** 2, after=horizon // 2)
-    return Trial(Instance(problem, np.ones(1), arguments), horizon, error)
+    name = "mean squared distance to a minimizer over a run's second half"
+    return Trial(Instance(problem, np.ones(1), arguments), horizon, error, error=name)

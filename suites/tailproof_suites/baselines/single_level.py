@@ -56,6 +56,5 @@ def from_the_minimizer(law: Law, horizon: int, power: int, **arguments: Any) -> 
     The error is the mean of |gradient|^power over the second half of a run, which is at most twice the mean over all.
     """
     on = Instance(Noisy(_PARABOLA, Along(law)), np.zeros(1), arguments)
-    return Trial(
-        on, horizon, time_average(lambda x: np.abs(_PARABOLA.subgradient(x)[:, 0]) ** power, after=horizon // 2)
-    )
+    score = time_average(lambda x: np.abs(_PARABOLA.subgradient(x)[:, 0]) ** power, after=horizon // 2)
+    return Trial(on, horizon, score, error=f"mean of |gradient|^{power} over a run's second half")

@@ -51,13 +51,23 @@ def _claims(channel: str, p: float) -> Iterator[Claim]:
     sizes = tuple(100**k for k in range(4))
     smallest = batch_size(1000, p / (p - 1))  # so that the error is small, and the direction linear in it
     in_batch = rate(
-        partial(_mini_batch, channel, p), tuple(smallest * size for size in sizes), shrinkage, 400, axis="B"
+        partial(_mini_batch, channel, p),
+        tuple(smallest * size for size in sizes),
+        shrinkage,
+        400,
+        axis="the batch size B",
     )
     yield Claim(f"lemma-5/{suffix}", f"{PAPER}, Lemma 5", NSCG_M, in_batch, faults.CONSTANT_BATCH)
 
-    in_size = rate(lambda size: _spider(channel, p, size=size), sizes, shrinkage, 800, axis="S")
-    in_step = rate(lambda step: _spider(channel, p, step=step), (1e-3, 2e-4, 4e-5, 8e-6), 1, 3200, axis="step")
-    in_age = rate(lambda age: _spider(channel, p, step=1e-5, age=age, last=1), (4, 16, 64, 256), 1 / p, 6000, axis="j")
+    in_size = rate(lambda size: _spider(channel, p, size=size), sizes, shrinkage, 800, axis="the correction batch S")
+    in_step = rate(lambda step: _spider(channel, p, step=step), (1e-3, 2e-4, 4e-5, 8e-6), 1, 3200, axis="the step size")
+    in_age = rate(
+        lambda age: _spider(channel, p, step=1e-5, age=age, last=1),
+        (4, 16, 64, 256),
+        1 / p,
+        6000,
+        axis="the steps j since a restart",
+    )
     for label, check, fault in (
         ("size", in_size, faults.CONSTANT_BATCH),
         ("step", in_step, INDEPENDENT_SAMPLES),

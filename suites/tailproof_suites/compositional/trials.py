@@ -18,14 +18,20 @@ _MEASUREMENTS = 500  # in a run; neighbouring iterates say nearly the same
 
 def mean_gradient(instance: Instance, steps: int) -> Trial:
     """The mean of the gradient's norm, which is what the theorems bound."""
-    return Trial(instance, steps, time_average(lambda x: norm(instance.problem.exact_gradient(x))[:, 0]))
+    score = time_average(lambda x: norm(instance.problem.exact_gradient(x))[:, 0])
+    return Trial(instance, steps, score, error="mean gradient norm over a run")
 
 
 def typical_gradient(instance: Instance, steps: int) -> Trial:
     """The geometric mean of the gradient's norm over the second half. The plain mean is slow to reach its slope."""
     every = steps // (2 * _MEASUREMENTS) | 1  # odd, so that it meets every position of an epoch
     logs = time_average(lambda x: np.log(norm(instance.problem.exact_gradient(x))[:, 0]), after=steps // 2, every=every)
-    return Trial(instance, steps + 1, lambda iterates: np.exp(logs(iterates)))
+    return Trial(
+        instance,
+        steps + 1,
+        lambda iterates: np.exp(logs(iterates)),
+        error="typical gradient norm over a run's second half",
+    )
 
 
 def direction_error(instance: Instance, steps: int, *, after: int = 0) -> Trial:
@@ -42,4 +48,4 @@ def direction_error(instance: Instance, steps: int, *, after: int = 0) -> Trial:
         ]
         return np.exp(np.mean(logs, axis=0))
 
-    return Trial(instance, steps + 1, score)
+    return Trial(instance, steps + 1, score, error="error of the step's direction")

@@ -124,7 +124,8 @@ class Setup:
         every = self.horizon if epochs else steps // (2 * _READINGS) | 1
         reading = _mean_square if not self.noise_class.stable else _settled_norm if epochs else _typical_norm
         score = reading(lambda x: norm(gradient(x))[:, 0], steps // 2 + every * epochs, every)
-        return Trial(instance, steps + 1, score)
+        size = "typical" if self.noise_class.stable else "mean squared"
+        return Trial(instance, steps + 1, score, error=f"{size} gradient norm over a run's second half")
 
     def _scaled(self, scale: float) -> Noise:
         law = self.drawn.noise.law

@@ -43,7 +43,8 @@ def trial(instance: Instance, *, late: bool = False, weight_factor: int = 2) -> 
         gradient = objective.moreau_gradient(x, weight)
         return np.einsum("rd,rd->r", gradient, gradient)
 
-    return Trial(instance, c.horizon, time_average(squared_gradient, after=c.horizon // 2 * late))
+    error = "mean squared Moreau gradient over a run" + "'s second half" * late
+    return Trial(instance, c.horizon, time_average(squared_gradient, after=c.horizon // 2 * late), error=error)
 
 
 def crossover_sigma(p: float, horizon: int, lipschitz: float = 1.0) -> float:
