@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tailproof.cases.assumptions.noise import Planted
+from tailproof.cases.assumptions.bad_luck import Planted, Tilted
 from tailproof.cases.assumptions.problems import Constants, Well
 from tailproof.cases.case import Case, Curve, Shock
 from tailproof.cases.scripts import Script
@@ -18,7 +18,7 @@ from tailproof_reference.schedules import compositional, weakly_convex
 # keeps its tag wherever it moves. A class that is renamed needs its old tag added to _CLASSES.
 _BY_PREFIX: dict[str, tuple[type, ...]] = {
     "tailproof.cases": (Case, Curve, Shock, Script),
-    "tailproof.assumptions": (Constants, Planted, Well),
+    "tailproof.assumptions": (Constants, Planted, Tilted, Well),
     "tailproof_reference.domains": (domains.Ball, domains.Box, domains.Space),
     "tailproof_reference.noise.pareto": (noise.Pareto,),
     "tailproof_reference.noise.simple": (noise.Spike, noise.StudentT, noise.SubWeibull, noise.TwoPoint),

@@ -1,4 +1,4 @@
-"""Noise that meets a theorem's assumption by construction, and noise that is conditioned on a rare event."""
+"""Noise that meets a theorem's assumption by construction."""
 
 import math
 from collections.abc import Callable
@@ -6,16 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import TypeAlias
 
-import numpy as np
 import scipy
 from hypothesis.strategies import SearchStrategy
 
+from tailproof.cases.assumptions.bad_luck import Planted, Tilted, planted_probability, tilted
 from tailproof.cases.assumptions.knobs import Knobs, Setting, words_of
 from tailproof.cases.noise import laws
 from tailproof.cases.search import examples
-from tailproof_reference.interfaces import Floats
 from tailproof_reference.noise import Gaussian, Law, Pareto, Spike, Stable, SubWeibull, TwoPoint
-from tailproof_reference.randomness import Source
 from tailproof_reference.validation import require
 
 Laws: TypeAlias = Callable[[float], SearchStrategy[Law]]
@@ -26,40 +24,6 @@ _SPARE_ORDERS = (0.3, 0.15, 0.07, 0.03, 0.6, 1.2, 2.5)  # a law's tail index les
 _FAINTNESS = (1.0, 0.5, 0.25, 0.1, 0.0)  # the true size of the noise over the declared one
 _DRAWN_LAWS = 12
 _MOST_FREQUENCY = 16
-
-
-@dataclass(frozen=True)
-class Planted(Law):
-    """A law of spikes or of Pareto type, conditioned on where its large draws are.
-
-    A draw is large if it is among the largest `probability` of all. Each of `count` blocks of `width` samples, from
-    sample `first` on, has one large positive draw at a random place, and no other draw is large.
-    """
-
-    law: Spike | Pareto
-    probability: float
-    count: int
-    width: int
-    first: int
-
-    def sample(self, source: Source, rows: int) -> Floats:
-        return self.mean(source, rows, 1)
-
-    def mean(self, source: Source, rows: int, n: int) -> Floats:
-        block, place = divmod(source.draw - self.first, self.width)
-        law, q = self.law, self.probability
-        small, large = np.zeros((rows, len(source.runs))), np.float64(law.scale)
-        if isinstance(law, Pareto):
-            ranks, signs = source.uniform(2 * rows).reshape(2, rows, -1)
-            small = np.copysign(law.scale * (q + (1 - q) * ranks) ** (-1 / law.tail_index), signs - 0.5)
-            large = law.scale * (q * ranks) ** (-1 / law.tail_index)
-        if not 0 <= block < self.count:
-            return small
-        places = Source(source.key + 1, source.runs, block).uniform(1)
-        return np.where(np.ceil(places * self.width) == place + 1, large / n, small)
-
-    def unit_moment(self, p: float) -> float:
-        return self.law.sigma(p) ** p
 
 
 @dataclass(frozen=True)
@@ -96,30 +60,22 @@ class NoiseClass:
     def can_plant(self, batch: int) -> bool:
         return not self.own and (self.kind != "Pareto" or batch == 1)
 
-    def planted(
+    def unlucky(
         self, knobs: Knobs, setting: Setting, order: dict[str, float], samples: int, batch: int, *, late: bool
-    ) -> Planted | None:
-        """A law that is conditioned on an event of probability 2 delta, in a run of that many samples of one size.
+    ) -> Planted | Tilted | None:
+        """The noise of unlucky runs of that many samples of one size. None if the knobs ask for more than delta allows.
 
-        So the median error under it is at most the (1 - delta)-quantile under the plain law. None if no law makes the
-        knobs' event that likely.
+        The median error under it is at most the (1 - delta)-quantile under a law of the class.
         """
-        depth = -math.log(2 * setting.delta)
-        count = min(max(round(depth * knobs.frequency / 40), 1), samples // 2)
+        if knobs.law and batch == 1 and self.kind != "Pareto":
+            return tilted(self._sized(Spike(1.0), setting.sigma, order), setting.delta, samples)
+        count = round(math.log2(1 / setting.delta) * (knobs.frequency / (_MOST_FREQUENCY + 1)) ** 2)
+        count = min(max(count, 1), samples // 2)
         width = max(round((samples / 2 / count) ** (1 - knobs.tail / 6)), 1)
-
-        def excess(log_q: float) -> float:
-            others = (samples * batch - count) * math.log1p(-math.exp(log_q))
-            return count * (math.log(width * batch / 2) + log_q) + others + depth
-
-        likeliest = math.log(count / (samples * batch))
-        if excess(likeliest) < 0:
+        if not (q := planted_probability(setting.delta, count, width, samples, batch)):
             return None
-        q = math.exp(scipy.optimize.brentq(excess, likeliest - depth - 1, likeliest))
         law = Pareto(order["p"] + _SPARE_ORDERS[knobs.faintness]) if self.kind == "Pareto" else Spike(q)
-        sized = self._sized(law, setting.sigma, order)
-        assert isinstance(sized, Spike | Pareto)
-        return Planted(sized, q, count, width, late * (samples - count * width))
+        return Planted(self._sized(law, setting.sigma, order), q, count, width, late * (samples - count * width))
 
     def _families(self, knobs: Knobs, horizon: int, order: dict[str, float], batches: bool) -> list[Law]:
         p, q = order["p"], horizon ** (knobs.frequency / _MOST_FREQUENCY - 1)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from tailproof.cases.assumptions.bad_luck import Planted, Tilted
 from tailproof.cases.assumptions.knobs import Setting
-from tailproof.cases.assumptions.noise import Planted
 from tailproof.cases.case import Case, Instance
 from tailproof.cases.storage import to_data
 from tailproof.checks.hunt.worst_case import Contender, Hunter
@@ -60,7 +60,8 @@ def judged(
             statistics.slope(points, logs, variances, runs, each_look),
             statistics.bend(points, logs, variances, runs),
         )
-        bar = most + doubt + min(slowing, max(-_BIAS_OVER_BEND * bend.change.low, 0))
+        unsettled = max(-_BIAS_OVER_BEND * bend.change.low, 0)
+        bar = most + doubt + (unsettled if bend.is_clear and axis == "T" else min(slowing, unsettled))
         if not (slope.low <= bar and most < slope.high and (slope.low <= most or most + doubt < slope.high)):
             break
     seen = f"{slope.value:.3g} [{slope.low:.3g}, {slope.high:.3g}] in {axis}, where the claim is {claimed:.3g}"
@@ -118,7 +119,7 @@ def _stored(hunter: Hunter, settings: Sequence[Setting], worst: Sequence[Contend
 def restored(stored: Sequence[Mapping[str, Any]]) -> tuple[list[Setting], list[Contender]]:
     settings = [Setting(*(each[name] for name in Setting._fields)) for each in stored]
     instances = [Instance(each["case"].problem, each["case"].start[0], each["case"].parameters) for each in stored]
-    return settings, [Contender(each, None, isinstance(_law(each), Planted)) for each in instances]
+    return settings, [Contender(each, None, isinstance(_law(each), Planted | Tilted)) for each in instances]
 
 
 def _law(instance: Instance) -> Any:
@@ -135,13 +136,12 @@ def _described(setting: Setting, instance: Instance) -> list[str]:
         function, noise = _short(problem.objective), f"{type(problem.noise).__name__}({{}})"
     else:
         function, noise = "SineFamily.planar", f"{{}}, times {problem.gains} on its three channels"
-    planted = law if isinstance(law, Planted) else None
-    noise = noise.format(_short(planted.law if planted else law)) if law and law.scale else "none"
-    if planted:
-        large = "one large draw" if planted.count == 1 else f"{planted.count} large draws"
-        noise += (
-            f", in the runs with {large} in {planted.count * planted.width:,} samples, one in {0.5 / setting.delta:.1g}"
-        )
+    noise = noise.format(_short(law.law if isinstance(law, Planted | Tilted) else law)) if law and law.scale else "none"
+    if isinstance(law, Planted):
+        large = "one large draw" if law.count == 1 else f"{law.count} large draws"
+        noise += f", in the unlucky runs that have {large} among {law.count * law.width:,} samples in a row"
+    elif isinstance(law, Tilted):
+        noise += f", in the unlucky runs in which about {(1 + law.tilt) / 2:.0%} of the draws are positive"
     return [
         f"The worst instance at {_where(setting)}, with sigma = {setting.sigma:g}:",
         f"  problem {function}, from x = [{start}]",

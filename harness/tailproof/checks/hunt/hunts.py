@@ -3,14 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from tailproof.basics.profiles import CONFIDENCE, Profile
 from tailproof.cases.assumptions.knobs import Setting
 from tailproof.checks.hunt.confirming import judged, restored
 from tailproof.checks.hunt.statement import Statement
-from tailproof.checks.hunt.worst_case import UNCONVERGED, Contender, Hunter
+from tailproof.checks.hunt.worst_case import Contender, Hunter
 from tailproof.checks.statistical import EarlyVerdictError
 from tailproof.checks.tail import POLYLOG_MARGIN
 from tailproof.definitions.candidates import Candidate
@@ -18,13 +17,27 @@ from tailproof.definitions.claims import Check, Context, Cost
 from tailproof.records.results import Finding, Verdict
 from tailproof_reference.randomness import derive_key
 
-_SCOUTED = (35, 5)  # sizes of noise and problem that are followed to the second horizon, and to the third
+_SCOUTED = (16, 6, 2)  # sizes of noise and problem that are followed to the second horizon, the third and the fourth
+# An error near its ceiling, the error at the furthest start, falls more slowly than it will later. At the first horizon
+# a share of _CLEAR is always accepted, and up to _UNCONVERGED if it is within _ROOM times what the rate makes usual.
+_CLEAR, _ROOM, _UNCONVERGED = 0.06, 1.5, 0.45
 _CEILING_PENALTY = (
     0.4  # an error that starts at a share u of its ceiling has a slope that is up to about 0.3 u too flat
 )
 _ONE_SPIKE_DELTA = 1e-6  # at the first horizon; the spike that is this rare takes far more than T steps to walk back
 _DEPTHS = (8, 16, 32, 64)  # log(1/delta)
-_ANY_COUNT = 16  # the largest `frequency` of a planted event, which has 0.4 log(1/delta) spikes
+_ANY_COUNT = (
+    16  # the largest `frequency` of a planted event, which is a run of bad luck: one sign in many draws in a row
+)
+
+
+class _Rival(NamedTuple):
+    """The settings at one size of noise and problem."""
+
+    scale: list[Setting]
+    hard: list[Contender]
+    first_error: float
+    share: float
 
 
 @dataclass(frozen=True)
@@ -119,12 +132,13 @@ def _along_horizons(hunter: Hunter, settings: list[Setting], context: Context, c
 def _slowing(hunter: Hunter, settings: Sequence[Setting], worst: Sequence[Contender]) -> float:
     """How much flatter than its limit the slope may be, because the error cannot exceed that at the furthest start.
 
-    A share u of that ceiling is taken to show as u / (1 + u). A planted spike may hold the error at the ceiling, which
+    Noise alone may hold it at half of that, and a share u of that half is taken to show as u / (1 + u).
+    A planted spike may hold the error at the ceiling, which
     is what refutes a bound, so it gets no such allowance.
     """
     if worst[0].planted:
         return 0.0
-    first, last = (min(hunter.progress(worst[i], settings[i]), 0.9) for i in (0, -1))
+    first, last = (min(2 * hunter.share_of_ceiling(worst[i], settings[i]), 0.9) for i in (0, -1))
     return max(math.log((1 - last) / (1 - first)) / math.log(settings[-1].horizon / settings[0].horizon), 0.0)
 
 
@@ -142,7 +156,7 @@ def _along_depths(hunter: Hunter, settings: list[Setting], context: Context, con
         claimed=claimed,
         margin=POLYLOG_MARGIN,
         confidence=confidence,
-        attained=claimed,
+        attained=claimed or math.inf,  # a power of 0 is level, and not sharp, if nothing that was tried makes it grow
         doubt=claimed / 2,
     )
     return replace(finding, smallest_delta=settings[-1].delta)
@@ -159,33 +173,41 @@ def _replayed(hunter: Hunter, context: Context) -> tuple[list[Setting], list[Con
 
 
 def _hardest_scale(hunter: Hunter, settings: Sequence[Setting]) -> list[Setting]:
-    """The sizes of noise and problem at which the known hard families have left their start, and then fall slowest."""
-    rivals = [(scale, hunter.hardest_known(scale[0])[:2]) for scale in hunter.scales(settings)]
-    rivals = [(scale, hard) for scale, hard in rivals if hunter.progress(hard[0], scale[0]) <= UNCONVERGED]
-    if not rivals:
+    """The sizes of noise and problem at which the known hard families are clear of the ceiling, and fall slowest."""
+    rivals = []
+    for scale in hunter.scales(settings):
+        known = hunter.known(scale[0])
+        share = max(hunter.share_of_ceiling(known[0], scale[0]), hunter.restlessness(scale[0]))
+        rivals.append(_Rival(scale, known, hunter.log_error(known[0], scale[0]), share))
+    usual = max(settings[0].horizon ** hunter.statement.exponent, min(each.share for each in rivals))
+    if not (rivals := [each for each in rivals if each.share <= min(max(_ROOM * usual, _CLEAR), _UNCONVERGED)]):
         raise EarlyVerdictError(
             Verdict.INCONCLUSIVE,
-            f"Not refuted, and not tested: at T = {settings[0].horizon:,} the worst error is over {UNCONVERGED:.0%} of "
+            f"Not refuted, and not tested: at T = {settings[0].horizon:,} the worst error is over {_UNCONVERGED:.0%} of "
             "that at the start, at every size of noise and problem. Either the method does not converge, or it needs "
             "longer horizons: set them with horizons=",
         )
-
-    def promise(point: int, rival: tuple[list[Setting], list[Contender]]) -> float:
-        scale, hard = rival
-        slope = hunter.growth(hard, scale[0], scale[point]) / math.log(scale[point].horizon / scale[0].horizon)
-        return slope - _CEILING_PENALTY * hunter.progress(hard[0], scale[0])
-
-    for point, count in enumerate(_SCOUTED, start=1):
-        rivals = sorted(rivals[:count], key=partial(promise, point), reverse=True)
-    return rivals[0][0]
+    rivals = sorted(rivals, key=lambda each: -each.scale[0].sigma)  # noise is what a false bound most often overlooks
+    span = math.log(settings[-1].horizon / settings[0].horizon)
+    for point, count in enumerate(_SCOUTED[: len(settings) - 1], start=1):
+        promises = []
+        for rival in rivals[:count]:
+            forecast = hunter.forecast(rival.hard, rival.scale, point)
+            promise = (forecast[0][0] - rival.first_error) / span - _CEILING_PENALTY * rival.share
+            promises.append((promise, rival._replace(hard=[each for _, each in forecast[:2]])))
+        rivals = [rival for _, rival in sorted(promises, key=lambda pair: -pair[0])]
+    return rivals[0].scale
 
 
 def _steepest_scale(hunter: Hunter, settings: Sequence[Setting]) -> list[Setting]:
     """The size of the noise, and then of the problem, at which the known hard events raise the error most."""
 
     def growth(scale: list[Setting]) -> float:
-        return hunter.growth(hunter.hardest_known(scale[0], planted=True), scale[0], scale[-1], only_planted=True)
+        known = hunter.known(scale[0], events=True)
+        deepest = hunter.carried([each for each in known if each.planted], scale[-1])
+        return hunter.log_error(deepest[0], scale[-1]) - hunter.log_error(known[0], scale[0])
 
-    scales = list(hunter.scales(settings))
+    shares = [(hunter.restlessness(scale[0]), scale) for scale in hunter.scales(settings)]
+    scales = [scale for share, scale in shares if share <= max(_CLEAR, _ROOM * min(share for share, _ in shares))]
     by_noise = max({scale[0].sigma: scale for scale in reversed(scales)}.values(), key=growth)
     return max((scale for scale in scales if scale[0].sigma == by_noise[0].sigma), key=growth)

@@ -68,5 +68,5 @@ class Statement:
             last: Callable[[int], Any] = value if callable(value) else lambda t, value=value: value
             for number in np.ravel(np.array(last(self.steps(setting)), dtype=object)):
                 if isinstance(number, int | float):
-                    sizes += [number, *[1 - number] * (isinstance(number, float) and not callable(value))]
+                    sizes += [number, 1 - number if number <= 1 and not callable(value) else number]
         return np.array([math.log(max(abs(size), 1e-300)) for size in sizes])

@@ -2,7 +2,7 @@
 
 A bound hides a constant, so the slope on one instance refutes nothing: an error far under the bound may stay level, or
 even grow. What must fall as claimed is the worst error over all instances with the same constants. A search can only
-underestimate that. It works hardest in the first setting, where that would raise a false alarm and where runs are short.
+underestimate that. It works hardest in the first setting, where that would be a false alarm and where runs are short.
 """
 
 import math
@@ -19,13 +19,10 @@ from tailproof.cases.search import climb
 from tailproof.checks.hunt.statement import Statement
 from tailproof.definitions.candidates import Candidate
 from tailproof.numerics import statistics
-from tailproof.simulation.ensemble import simulate
+from tailproof.simulation.ensemble import Trial, simulate, time_average
 from tailproof_reference.randomness import derive_key
 
-SIGMAS = (1.0, 0.3, 3.0, 0.1, 10.0, 0.03, 0.01)
-UNCONVERGED = 0.45
-"""An error above this share of the error at the start may be near its ceiling, and so fall more slowly than it will."""
-
+SIGMAS = (1.0, 0.5, 2.0, 0.25, 4.0, 0.1, 10.0, 0.03, 0.01)
 _SETTLED = 0.08  # a schedule's exponents may be this much further from their final values than at the best constants
 _SEARCH_RUNS, _RUNOFF_RUNS = 256, 2048
 _FINALISTS = 4  # a search's scores are noisy, so this many of its best instances are measured again with more runs
@@ -36,8 +33,20 @@ _PROBED_STEPS = 8
 
 # The hard families of the suites: a long way down, rare spikes, frequent ones, and skewed noise.
 _WALL = Knobs(start=1, faintness=4)
-_HARD = (_WALL, Knobs(start=1), Knobs(start=1, frequency=6), Knobs(start=1, law=1, frequency=8), Knobs(start=2, law=1))
-_HARD_EVENTS = (Knobs(start=1), Knobs(start=1, frequency=8), Knobs(start=1, frequency=5, tail=6))
+_HARD = (
+    _WALL,
+    Knobs(start=1),
+    Knobs(start=1, frequency=6),
+    Knobs(start=2, law=1),
+    Knobs(start=1, law=1, frequency=8),
+    Knobs(start=2, law=1, frequency=12, shape=1, curvature=2),
+)
+_HARD_EVENTS = (
+    Knobs(start=1),
+    Knobs(start=1, frequency=6),
+    Knobs(start=1, frequency=5, tail=6),
+    Knobs(start=1, law=1, frequency=1, flatness=4),
+)
 
 
 class Contender(NamedTuple):
@@ -100,9 +109,10 @@ class Hunter:
     def contender(self, knobs: Knobs, setting: Setting, *, planted: bool = False) -> Contender | None:
         statement, sizes = self.statement, self.batch_sizes(setting)
         noise, batches = statement.noise, max(sizes, default=1) > 1
+        knobs = knobs._replace(shape=min(knobs.shape, statement.problems.largest["shape"]))
         if planted:
             samples, late = statement.steps(setting) * len(sizes) // _PROBED_STEPS, statement.error.at == "last iterate"
-            law: Any = noise.planted(knobs, setting, statement.order, samples, sizes[0], late=late)
+            law: Any = noise.unlucky(knobs, setting, statement.order, samples, sizes[0], late=late)
         else:
             knobs = knobs._replace(law=knobs.law % (noise.largest(statement.order, batches=batches)["law"] + 1))
             law = noise.law(knobs, setting, statement.order, batches=batches)
@@ -118,45 +128,76 @@ class Hunter:
         gaps = [self.statement.unsettled(scale[0]) for scale in every]
         return (scale for scale, gap in zip(every, gaps, strict=True) if gap <= min(gaps) + _SETTLED)
 
-    def progress(self, contender: Contender, setting: Setting) -> float:
+    def share_of_ceiling(self, contender: Contender, setting: Setting) -> float:
         """The contender's error, as a share of the error at the furthest start."""
+        return math.exp(self.log_error(contender, setting)) / self._wall(setting)[1]
+
+    def restlessness(self, setting: Setting) -> float:
+        """The same share for the late iterates of a run without noise. It is large if the steps overshoot."""
+        (instance, ceiling), steps = self._wall(setting), self.statement.steps(setting)
+        late = Trial(instance, steps, time_average(self.statement.error.of_points(instance), after=3 * steps // 4))
+        return (
+            float(np.nan_to_num(simulate(self.candidate.for_ensembles(), late, 0, 1).scores[0], nan=math.inf)) / ceiling
+        )
+
+    def _wall(self, setting: Setting) -> tuple[Instance, float]:
         wall = self.contender(_WALL, setting)
         assert wall
-        at_the_start = self.statement.error.of_points(wall.instance)(wall.instance.start[None])[0]
-        return math.exp(self.measure(contender, setting, _SEARCH_RUNS).log) / at_the_start
+        instance = wall.instance
+        return instance, float(self.statement.error.of_points(instance)(instance.start[None])[0])
 
-    def hardest_known(
-        self, setting: Setting, among: Sequence[Contender] = (), *, planted: bool = False
-    ) -> list[Contender]:
-        """The known hard families, or else the given instances carried to this setting, with the worst first."""
-        known = [(knobs, False) for knobs in _HARD] + [(knobs, True) for knobs in self._events()] * planted
-        chosen = [(each.knobs, each.planted) for each in among if each.knobs] or known
-        found = filter(None, (self.contender(knobs, setting, planted=planted) for knobs, planted in chosen))
-        return self._ranked(list(found), setting, _SEARCH_RUNS)
+    def log_error(self, contender: Contender, setting: Setting) -> float:
+        return self.measure(contender, setting, _SEARCH_RUNS).log
 
-    def growth(self, hard: Sequence[Contender], first: Setting, later: Setting, *, only_planted: bool = False) -> float:
-        """The rise of the log error from the first of `hard` to the worst of them in a later setting."""
-        carried = self.hardest_known(later, [each for each in hard if each.planted or not only_planted])
-        return self.measure(carried[0], later, _SEARCH_RUNS).log - self.measure(hard[0], first, _SEARCH_RUNS).log
+    def known(self, setting: Setting, *, events: bool = False) -> list[Contender]:
+        """The known hard families and, if asked, the known hard events, with the worst first."""
+        kinds = [(knobs, False) for knobs in _HARD]
+        kinds += [(knobs, True) for knobs in _HARD_EVENTS if events and knobs.frequency <= (self.most_spikes or 0)]
+        return self._built(kinds, setting)
 
-    def _events(self) -> list[Knobs]:
-        return [knobs for knobs in _HARD_EVENTS if self.most_spikes is not None and knobs.frequency <= self.most_spikes]
+    def carried(self, contenders: Sequence[Contender], setting: Setting) -> list[Contender]:
+        """The instances that have the same knobs in another setting, with the worst first."""
+        return self._built([(each.knobs, each.planted) for each in contenders if each.knobs], setting)
+
+    def _built(self, kinds: Sequence[tuple[Knobs, bool]], setting: Setting) -> list[Contender]:
+        found = (self.contender(knobs, setting, planted=planted) for knobs, planted in kinds)
+        return self._ranked([each for each in found if each], setting, _SEARCH_RUNS)
+
+    def forecast(
+        self, contenders: Sequence[Contender], settings: Sequence[Setting], point: int
+    ) -> list[tuple[float, Contender]]:
+        """The log error that each would have in the last setting, from its trend up to `point`, the highest first."""
+        found = []
+        for each in self.carried(contenders, settings[point]):
+            now, before = self.log_error(each, settings[point]), self.carried([each], settings[point - 1])
+            trend = now - self.log_error(before[0], settings[point - 1]) if before else 0.0
+            found.append((now + trend * (len(settings) - 1 - point), each))
+        return sorted(found, key=lambda pair: -pair[0])
 
     def worst(self, settings: Sequence[Setting]) -> list[Contender]:
-        """The worst instance that the search finds in each setting. Each search starts from the best of the last."""
-        finalists: list[list[Contender]] = []
-        for setting in settings:
-            finalists.append(self._climbed(setting, finalists[-1] if finalists else [], self._tries(setting)))
-        later = [each[0] for each in finalists[1:]]
+        """The worst instance that the search finds in each setting.
+
+        Each search starts from the best of the last, and from the known families that are on course to overtake those.
+        What is found in a later setting is then tried in the earlier ones.
+        """
+        rising = self.known(settings[0], events=self.most_spikes is not None)
+        finalists = [self._climbed(settings[0], rising, self._tries(settings[0]), at_random=True)]
+        for point, setting in enumerate(settings[1:], start=1):
+            starts = self.carried([*finalists[-1], *rising], setting)
+            rising = [each for _, each in self.forecast(rising, settings, point)[: len(settings) - 1 - point]]
+            finalists.append(self._climbed(setting, starts, self._tries(setting)))
+        later: list[Contender] = []
+        for setting, found in zip(settings[:0:-1], finalists[:0:-1], strict=True):
+            later.insert(0, self._ranked([found[0], *self.carried(later, setting)], setting, _SEARCH_RUNS)[0])
         return [self.worst_at_first(settings[0], later, finalists[0]), *later]
 
     def worst_at_first(
         self, setting: Setting, later: Sequence[Contender], found: Sequence[Contender] = ()
     ) -> Contender:
         """The worst instance in the first setting. The search also starts from those of the later settings."""
-        tries = self._tries(setting)
-        found = found or self._climbed(setting, [], tries)
-        return self.runoff([*found, *(self._climbed(setting, later, tries // 2) if later else [])], setting)
+        tries, known = self._tries(setting), self.known(setting, events=self.most_spikes is not None)
+        found = found or self._climbed(setting, known, tries, at_random=True)
+        return self.runoff([*found, *self._climbed(setting, self.carried(later, setting), tries // 2)], setting)
 
     def runoff(self, contenders: Sequence[Contender], setting: Setting) -> Contender:
         return self._ranked(contenders, setting, _RUNOFF_RUNS, "runoff")[0]
@@ -166,14 +207,17 @@ class Hunter:
         cost = self.statement.steps(setting) / self.statement.theorem.steps(self.statement.horizons[0])
         return max(round(self.effort * _FIRST_TRIES * cost**-0.85), _FEWEST_TRIES)
 
-    def _climbed(self, setting: Setting, starts: Sequence[Contender], tries: int) -> list[Contender]:
+    def _climbed(
+        self, setting: Setting, known: Sequence[Contender], tries: int, *, at_random: bool = False
+    ) -> list[Contender]:
         statement, found = self.statement, []
         batches = max(self.batch_sizes(setting), default=1) > 1
         largest = statement.problems.largest | statement.noise.largest(statement.order, batches=batches)
-        known = self.hardest_known(setting, starts, planted=True)
         kinds = list(dict.fromkeys(each.planted for each in known))
         for planted in kinds:
-            own = largest | ({"law": 0, "frequency": self.most_spikes or 0} if planted else {})
+            own = largest | (
+                {"law": int(bool(self.most_spikes)), "frequency": self.most_spikes or 0} if planted else {}
+            )
             budget = self.tried + tries // len(kinds)
 
             def score(values: Sequence[int], planted: bool = planted, budget: int = budget) -> float | None:
@@ -188,7 +232,7 @@ class Hunter:
                 score,
                 [own.get(name, 0) for name in Knobs._fields],
                 [each.knobs for each in known if each.knobs and each.planted == planted],
-                at_random=0 if starts else round(_RANDOM_SHARE * tries / len(kinds)),
+                at_random=at_random * round(_RANDOM_SHARE * tries / len(kinds)),
                 seed=derive_key(self.key, setting, planted),
             )
         ranked = self._ranked([*known, *found], setting, _SEARCH_RUNS)

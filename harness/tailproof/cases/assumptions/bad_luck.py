@@ -1,0 +1,88 @@
+"""The noise of unlucky runs, drawn directly, so that a failure probability of 1e-28 costs no more than one of 0.1.
+
+Under each law here, the median of any error is at most that error's (1 - delta)-quantile under the plain `law`.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from tailproof_reference.interfaces import Floats
+from tailproof_reference.noise import Law, Pareto
+from tailproof_reference.randomness import Source
+
+
+@dataclass(frozen=True)
+class Planted(Law):
+    """A law of spikes or of Pareto type, conditioned on where its large draws are.
+
+    A draw is large if it is among the largest `probability` of all. Each of `count` blocks of `width` samples, from
+    sample `first` on, has exactly one large draw, which is positive. Outside the blocks a single draw follows the
+    law, and a batch has no large draw.
+    """
+
+    law: Law
+    probability: float
+    count: int
+    width: int
+    first: int
+
+    def sample(self, source: Source, rows: int) -> Floats:
+        return self.mean(source, rows, 1)
+
+    def mean(self, source: Source, rows: int, n: int) -> Floats:
+        block, place = divmod(source.draw - self.first, self.width)
+        law, q, within = self.law, self.probability, 0 <= block < self.count
+        if n == 1 and not within:
+            return law.sample(source, rows)
+        small, large = np.zeros((rows, len(source.runs))), np.float64(law.scale)
+        if isinstance(law, Pareto):
+            ranks, signs = source.uniform(2 * rows).reshape(2, rows, -1)
+            small = np.copysign(law.scale * (q + (1 - q) * ranks) ** (-1 / law.tail_index), signs - 0.5)
+            large = law.scale * (q * ranks) ** (-1 / law.tail_index)
+        if not within:
+            return small
+        places = Source(source.key + 1, source.runs, block).uniform(1)
+        return np.where(np.ceil(places * self.width) == place + 1, large / n, small)
+
+    def unit_moment(self, p: float) -> float:
+        return self.law.sigma(p) ** p
+
+
+def planted_probability(delta: float, count: int, width: int, samples: int, batch: int) -> float | None:
+    """The rarity of large draws at which `Planted`'s event has a probability of 2 delta. None if it never has."""
+    conditioned = count * width if batch == 1 else samples * batch
+
+    def excess(log_q: float) -> float:
+        others = (conditioned - count) * math.log1p(-math.exp(log_q))
+        return count * (math.log(width * batch / 2) + log_q) + others - math.log(2 * delta)
+
+    likeliest = math.log(count / conditioned) - 1e-9
+    if excess(likeliest) < 0:
+        return None
+    return math.exp(scipy.optimize.brentq(excess, likeliest + math.log(delta), likeliest))
+
+
+@dataclass(frozen=True)
+class Tilted(Law):
+    """A law of random signs, in runs in which a share (1 + tilt) / 2 of them happen to be positive."""
+
+    law: Law
+    tilt: float
+
+    def sample(self, source: Source, rows: int) -> Floats:
+        return np.where(source.uniform(rows) <= (1 + self.tilt) / 2, self.law.scale, -self.law.scale)
+
+    def unit_moment(self, p: float) -> float:
+        return self.law.sigma(p) ** p
+
+
+def tilted(law: Law, delta: float, draws: int) -> Tilted:
+    """An event of probability 1/2 under the tilt has at least exp(-2 K) / 4 without it, for the divergence K.
+
+    That is the data-processing inequality. A draw's divergence is at most tilt^2 / 2 + tilt^4 / 5.
+    """
+    each = -math.log(4 * delta) / (2 * draws)
+    return Tilted(law, min(math.sqrt(2 * each / (1 + 0.8 * each)), 1.0))
