@@ -1,7 +1,7 @@
 """A race on a model as sentences and tables, shared by the terminal, the page and the CSV files."""
 
 import statistics
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from tailproof.records.model_comparison import ModelComparison, ModelEntry
@@ -32,6 +32,10 @@ def _values(values: Mapping[str, float]) -> str:
     return " and ".join(f"{WORDS.get(name, name)} {value:g}" for name, value in values.items())
 
 
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
 def headline(race: ModelComparison) -> str:
     if race.winner:
         return f"{race.winner} wins"
@@ -59,19 +63,21 @@ def outcome(race: ModelComparison) -> list[str]:
         why = f"It leads its closest rival, {closest}, by at least {least}, even if the tuning is repeated."
     else:
         close = [method for method, gap in race.gaps.items() if gap[1] <= 0] or [closest]
-        why = f"That is the lowest, but its lead is within the luck of the seeds and the tuning for {', '.join(close)}."
+        beaten = [method for method in race.gaps if method not in close]
+        why = f"That is the lowest, but its lead over {_listed(close)} may be luck in the seeds or the tuning."
+        why += f" It does beat {_listed(beaten)}." if beaten else ""
     return [f"{lead} {why}", *broken]
 
 
 def standings(race: ModelComparison) -> Table:
-    heading = ["optimizer", "rate", "threshold", f"median {loss_name(race)}", "behind the leader by", "ms a step"]
+    heading = ["optimizer", f"median {loss_name(race)}", "behind the leader by", "rate", "threshold", "ms a step"]
     return heading, [
         [
             entry.method,
-            *(f"{entry.tuned[name]:g}" if name in entry.tuned else "" for name in WORDS),
             _loss(statistics.median(entry.finals)),
             _gap(race.gaps[entry.method]) if entry.method in race.gaps else "",
-            f"{entry.milliseconds or 0:.2g}",
+            *(f"{entry.tuned[name]:g}" if name in entry.tuned else "" for name in WORDS),
+            number(entry.milliseconds),
         ]
         for entry in measured(race)
     ]

@@ -13,7 +13,8 @@ import pytest
 import tailproof
 from tailproof import Report, UsageError
 from tailproof.comparison.models.design import Design
-from tailproof.comparison.models.jobs import Work, located
+from tailproof.comparison.models.finding import located
+from tailproof.comparison.models.jobs import Work
 from tailproof.execution import workers
 from tailproof.records.numbers import DIVERGED
 from tailproof.targets.finding import expand, parse
@@ -32,12 +33,13 @@ SMALL = {"steps": 8, "runs": 3, "trials": 8}
 def here(monkeypatch, prepared_here):
     """The jobs are done in this process too. The list gets each one."""
     done = []
+    monkeypatch.setattr("tailproof.comparison.models.probes._TIMED_SECONDS", 0)
     monkeypatch.setattr(workers.Pool, "call", lambda self, job, limit: (done.append(job), pickle.loads(job)())[1])
     return done
 
 
 def work(model, steps=8, **design):
-    return Work.on(f"{FILE}:{model}" if isinstance(model, str) else model, Design(steps, 3, 8, **design))
+    return Work(located(f"{FILE}:{model}" if isinstance(model, str) else model), Design(steps, 3, 8, **design))
 
 
 def target(named):
@@ -171,8 +173,8 @@ def test_a_resumed_race_repeats_no_run_and_keeps_the_steps_of_its_minutes(here, 
     whole = tailproof.compare("torch.sgd", "reference.sgd", steps=10, **options)
     jobs, options = len(here), options | {"minutes": 1, "out": tmp_path}
     assert whole.model_comparison.winner is None
+    monkeypatch.setattr("tailproof.comparison.models.finding._MOST_SENT", 0)  # so the model travels in a file
     monkeypatch.setattr("tailproof.views.folder.write_folder", lambda *_: None)
-    monkeypatch.setattr("tailproof.comparison.models.probes._TIMED_SECONDS", 0)
     monkeypatch.setattr("tailproof.comparison.models.budget.affordable_steps", lambda *_: 10)
     with pytest.raises(KeyboardInterrupt):
         tailproof.compare("torch.sgd", "reference.sgd", progress=interrupt, **options)
@@ -189,7 +191,7 @@ def test_a_resumed_race_repeats_no_run_and_keeps_the_steps_of_its_minutes(here, 
 
 def test_a_model_is_known_again_by_the_values_of_its_tensors():
     copies = [replace(LINEAR, held_out=[torch.full([3], value)]) for value in (1.0, 1.0, 2.0)]
-    first, same, other = (located(model)[1].fingerprint for model in copies)
+    first, same, other = (located(model).fingerprint for model in copies)
     assert first == same != other
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from tailproof.basics.errors import CandidateError, UsageError
 from tailproof.comparison.models.design import Design
-from tailproof.comparison.models.jobs import located
+from tailproof.comparison.models.finding import located
 from tailproof.comparison.models.loops import tuned_names
 from tailproof.comparison.models.subject import Subject
 from tailproof.comparison.models.training import train
@@ -23,7 +23,7 @@ def trained_module(parsed: Target, model: Any, values: Mapping[str, float], desi
         raise UsageError(f"{target.name} cannot train a model: it is compositional, or derives a theorem's schedule")
     if [*values] != (names := tuned_names(candidate)):
         raise UsageError(f"{target.name} takes {' and '.join(names) or 'neither step nor threshold'}")
-    subject = Subject(model if isinstance(model, Model) else located(model)[1].load(), design.device)
+    subject = Subject(model if isinstance(model, Model) else located(model).load(), design.device)
     module, _, breakdown, _ = train(candidate, subject, values, design, seed)
     if isinstance(breakdown, CandidateError):
         raise RuntimeError(f"{target.name} {breakdown}") from breakdown

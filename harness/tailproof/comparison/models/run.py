@@ -11,6 +11,7 @@ from tailproof.basics.versions import installed
 from tailproof.checking import run as checking
 from tailproof.comparison.models import budget
 from tailproof.comparison.models.design import Design
+from tailproof.comparison.models.finding import find_model
 from tailproof.comparison.models.jobs import Work
 from tailproof.comparison.models.race import Race, race, seeds
 from tailproof.comparison.models.standing import standing
@@ -18,7 +19,6 @@ from tailproof.execution.dispatch import Dispatcher, Job
 from tailproof.execution.workers import NoAnswer
 from tailproof.records.model_comparison import ModelComparison, ModelEntry
 from tailproof.records.results import Report
-from tailproof.targets.finding import import_in_worker
 from tailproof.targets.loading import Target
 
 _PROBE_LIMIT = 600  # seconds, for a few steps of a model whose speed is not yet known
@@ -38,8 +38,7 @@ def compare(
     announce: Callable[[str], None] | None,
 ) -> Report:
     announce = announce or (lambda sentence: None)
-    work = Work.on(model, design)
-    work = replace(work, location=import_in_worker(dispatch, work.location))
+    work = Work(find_model(dispatch, model), design)
     checks = checking.plan_checks(dispatch, targets, profile, only, seed) if only else []
     facts, probes = _probed(dispatch, work, targets)
     setting = {f"the {name}": value for name, value in asdict(design).items()} | {
