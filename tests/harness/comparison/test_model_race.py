@@ -1,9 +1,11 @@
 import csv
+import gc
 import itertools
 import math
 import pickle
 import random
 import runpy
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -131,6 +133,15 @@ def test_the_lines_of_an_optimizer_train_as_the_race_does(named, values):
 )
 def test_one_algorithm_in_two_forms_meets_the_same_batches_and_dropout(first, second, values):
     assert final("awkward", second, **values) == pytest.approx(final("awkward", first, **values), rel=1e-4)
+
+
+def test_a_program_trains_run_after_run(tmp_path):
+    subprocess.run(["cc", "examples/clip_sgd.c", "-o", tmp_path / "clip", "-lm"], check=True)
+    values = {"step": 0.05, "threshold": 0.5}
+    for _ in range(2):
+        own = final("linear", f"exec:{tmp_path}/clip@clip-sgd", **values)
+        assert own == pytest.approx(final("linear", "reference.clip-sgd", **values))
+        gc.collect()
 
 
 def test_two_gradients_of_one_batch_cost_two_steps_and_agree():

@@ -28,7 +28,7 @@ def expected_runs(design: Design, tuned: Sequence[str]) -> int:
     """About how many runs one method gets. The number of its alternatives is known only once it is tuned."""
     if not tuned:
         return design.runs
-    points = design.trials + len(SENSITIVITY_FACTORS) * len(tuned) // 2  # the search has tried the other half
+    points = design.trials + len(SENSITIVITY_FACTORS) * len(tuned)
     return points * design.tuning_runs + design.runs * (2 + design.tuning_runs // 2)
 
 

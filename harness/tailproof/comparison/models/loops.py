@@ -57,6 +57,9 @@ class Loop(ABC):
     def settled(self) -> AbstractContextManager[None]:
         """The same for a while, after which the training goes on unchanged."""
 
+    def close(self) -> None:  # noqa: B027
+        """Let go of what the method holds, such as another program's process."""
+
 
 def start(candidate: Candidate, run: Run, values: Mapping[str, float], design: Design) -> Loop:
     arguments = {**_usual_arguments(candidate), **values}
@@ -112,7 +115,7 @@ class TorchLoop(Loop):
         except (Exception, SystemExit) as error:
             if self._steps <= 1 and is_refusal(error):
                 advice = "Give a function of (params, lr) that builds it with what it needs, as file.py:name."
-                raise CannotRunError(f"refuses it, with {type(error).__name__}: {error}", [advice]) from error
+                raise CannotRunError(f"refuses to run, with {type(error).__name__}: {error}", [advice]) from error
             when = f"in step {self._steps}" if self._steps else "as it was made"
             raise CandidateError(f"raised {type(error).__name__} {when}: {error}", users_frames(error)) from error
 
@@ -182,6 +185,9 @@ class FlatLoop(Loop):
     def settled(self) -> Iterator[None]:
         self.settle()
         yield
+
+    def close(self) -> None:
+        del self._iterates  # which refers to this loop, and so would wait for the garbage collector
 
     def draw(self, source: object, n: int) -> list[_Drawn]:
         if n > self._budget:

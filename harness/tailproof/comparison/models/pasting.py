@@ -17,6 +17,7 @@ _PLAIN: dict[Any, Any] = {
     built_in.torch_adamw: torch.optim.AdamW,
     built_in.torch_clip: torch.nn.utils.clip_grad_norm_,
 }
+_WITH_TORCH = ("import torch.optim", "import torch.nn.utils")
 
 
 def call_of_train(target: Target, model: str | None, values: Mapping[str, float], design: Design) -> str:
@@ -38,7 +39,7 @@ def plain_lines(loop: TorchLoop, design: Design) -> list[str]:
         body = list(_lines(source, loop, design))
     except NoSourceError:
         return []
-    return [*(line for line in source.lines if not line.startswith("import torch.") or " as " in line), *body]
+    return [*(line for line in source.lines if line not in _WITH_TORCH), *body]
 
 
 def _lines(source: Source, loop: TorchLoop, design: Design) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,18 +37,19 @@ def train(
     run, losses, steps, seconds = Run(subject, seed), list[float](), 0, 0.0
     checkpoints = [each for each in checkpoints if each < design.steps]
     try:
-        loop = loops.start(candidate, run, values, design)
-        while (spent := max(steps, run.gradients)) < design.steps:
-            if due := sum(each <= spent for each in checkpoints[len(losses) :]):
-                with loop.settled():
-                    losses += [run.evaluate()] * due
-            begun = time.perf_counter()
-            try:
-                loop.step()
-            except loops.Spent:
-                break
-            steps, seconds = steps + 1, seconds + time.perf_counter() - begun
-        loop.settle()
+        losses += [run.evaluate()] if 0 in checkpoints else []
+        with closing(loops.start(candidate, run, values, design)) as loop:
+            while (spent := max(steps, run.gradients)) < design.steps:
+                if due := sum(each <= spent for each in checkpoints[len(losses) :]):
+                    with loop.settled():
+                        losses += [run.evaluate()] * due
+                begun = time.perf_counter()
+                try:
+                    loop.step()
+                except loops.Spent:
+                    break
+                steps, seconds = steps + 1, seconds + time.perf_counter() - begun
+            loop.settle()
         last, breakdown = run.evaluate(), None
     except (Diverged, CandidateError) as error:
         last, breakdown = DIVERGED, error
