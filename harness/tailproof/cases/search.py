@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import TypeVar
 from unittest.mock import patch
 
@@ -15,6 +16,7 @@ from hypothesis.strategies import SearchStrategy
 _Example = TypeVar("_Example")
 
 _THINNING = 10  # Hypothesis starts with simple examples and then varies earlier ones, so keep one in this many
+_CONSTANTS_CACHE = type(providers.CONSTANTS_CACHE)(1024)  # Hypothesis's own may hold local constants
 
 
 class _FoundError(Exception):
@@ -30,7 +32,7 @@ def _without_local_constants() -> Iterator[None]:
     """Stop Hypothesis from drawing constants found in loaded source files, which no setting of its own turns off."""
     with (
         patch.object(providers, "_get_local_constants", Constants),
-        patch.dict(providers.CONSTANTS_CACHE.cache, clear=True),
+        patch.object(providers, "CONSTANTS_CACHE", _CONSTANTS_CACHE),
     ):
         yield
 
@@ -85,6 +87,7 @@ def examples(strategy: SearchStrategy[_Example], *, count: int, seed: int) -> li
     return _drawn(strategy, _THINNING * (count + 1), seed)[::-_THINNING][:count]
 
 
+@lru_cache(maxsize=32)  # explaining a failure asks for the same examples again and again
 def _drawn(strategy: SearchStrategy[_Example], count: int, seed: int) -> list[_Example]:
     drawn: list[_Example] = []
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from tailproof.cases.hyperparameters import LARGEST_SIZE, Trait, having
 from tailproof.cases.search import examples, simplest, smallest
 from tailproof.cases.storage import to_data
 from tailproof.checks.notation import describe_arguments
+from tailproof.definitions.algorithms import Algorithm
 from tailproof.definitions.candidates import Candidate
 from tailproof.definitions.capabilities import Capability
 from tailproof.definitions.claims import Context
@@ -46,8 +47,12 @@ class Counterexample(NamedTuple):
 
 
 def cases(candidate: Candidate, *, scripted: tuple[Shock, ...] = ()) -> st.SearchStrategy[Case]:
-    largest = largest_batch(candidate)
-    return _cases(candidate, None, scripted).map(lambda case: _fitted(case, candidate, largest))
+    return _all_fitted(_cases(candidate, None, scripted), candidate.expected().dtype, largest_batch(candidate))
+
+
+@cache
+def _all_fitted(strategy: st.SearchStrategy[Case], dtype: str, largest: int | None) -> st.SearchStrategy[Case]:
+    return strategy.map(lambda case: _fitted(case, dtype, largest))
 
 
 def long_cases(candidate: Candidate, context: Context) -> list[Case]:
@@ -56,7 +61,8 @@ def long_cases(candidate: Candidate, context: Context) -> list[Case]:
     strategy = _cases(candidate, steps, ())
     first = _changed(simplest(strategy), ("epoch",), lambda _: steps * 5 // 6)
     others = examples(strategy, count=context.profile.long_cases - 1, seed=context.key)
-    return [_fitted(case, candidate, largest and max(largest // _PIECES, 3)) for case in (first, *others)]
+    dtype = candidate.expected().dtype
+    return [_fitted(case, dtype, largest and max(largest // _PIECES, 3)) for case in (first, *others)]
 
 
 def costly_cases(candidate: Candidate) -> list[Case]:
@@ -80,22 +86,45 @@ def largest_batch(candidate: Candidate) -> int | None:
     return None
 
 
+def _cases(candidate: Candidate, long_steps: int | None, scripted: tuple[Shock, ...]) -> st.SearchStrategy[Case]:
+    """Candidates of one kind get the same object, so that what was drawn from it is not drawn again."""
+    theorem, algorithm = candidate.theorem, candidate.algorithm
+    instances, steps_to = (
+        (theorem.instances, theorem.steps) if theorem else (_problems(algorithm, bool(long_steps)), None)
+    )
+    return _cases_on(instances, steps_to, tuple(algorithm.channels), candidate.batched, long_steps, scripted)
+
+
+@cache
+def _problems(algorithm: Algorithm, long: bool) -> st.SearchStrategy[Instance]:
+    return algorithm.problems(long)
+
+
+@cache
+def _one_of(channels: tuple[str, ...]) -> st.SearchStrategy[str]:
+    return st.sampled_from(channels)
+
+
+@cache
 @st.composite
-def _cases(draw: st.DrawFn, candidate: Candidate, long_steps: int | None, scripted: tuple[Shock, ...]) -> Case:
-    theorem = candidate.theorem
-    instances = theorem.instances if theorem else candidate.algorithm.problems(bool(long_steps))
+def _cases_on(
+    draw: st.DrawFn,
+    instances: st.SearchStrategy[Instance],
+    steps_to: Callable[[int], int] | None,
+    channels: tuple[str, ...],
+    batched: bool,
+    long_steps: int | None,
+    scripted: tuple[Shock, ...],
+) -> Case:
+    """Under a theorem, `steps_to` gives the steps that a horizon has."""
     instance = draw(instances.filter(_is_light) if long_steps else instances)
     steps = long_steps or draw(st.integers(max((shock.step for shock in scripted), default=1), _SHORT_STEPS))
     parameters = instance.parameters
-    while theorem and theorem.steps(parameters.horizon) < steps:  # the candidate may stop at its horizon
+    while steps_to and steps_to(parameters.horizon) < steps:  # the candidate may stop at its horizon
         parameters = replace(parameters, horizon=2 * parameters.horizon)
-    runs = draw(st.integers(1, 3)) if candidate.batched else 1
-    when, where, channels = (
-        st.integers(1, steps),
-        st.integers(0, runs - 1),
-        st.sampled_from(candidate.algorithm.channels),
-    )
-    shocks = [Shock(draw(when), draw(where), draw(channels), draw(_SHOCKS)) for _ in range(draw(st.integers(0, 3)))]
+    runs = draw(st.integers(1, 3)) if batched else 1
+    when, where, which = st.integers(1, steps), st.integers(0, runs - 1), _one_of(channels)
+    shocks = [Shock(draw(when), draw(where), draw(which), draw(_SHOCKS)) for _ in range(draw(st.integers(0, 3)))]
     start = instance.start / np.arange(1, runs + 1)[:, None]  # a domain holds the origin, so these are feasible too
     key, gain, sparsity = draw(st.integers(0, 999)), draw(_GAINS), draw(_SPARSITIES)
     gain = gain or _gradient_unit(parameters)
@@ -132,9 +161,9 @@ def _at_size(case: Case, size: int) -> Case:
     return replace(_changed(case, _SIZES, lambda _: size), steps=2)
 
 
-def _fitted(case: Case, candidate: Candidate, largest: int | None) -> Case:
+def _fitted(case: Case, dtype: str, largest: int | None) -> Case:
     """The case with batches that the candidate can draw, and arguments that its precision can hold and square."""
-    _, tiniest, hugest = PRECISIONS[candidate.expected().dtype]
+    _, tiniest, hugest = PRECISIONS[dtype]
     low, high = float(f"{tiniest**0.5:.1g}"), float(f"{hugest**0.5 / 4:.1g}")
     case = _changed(case, having(Trait.MAY_OVERFLOW), lambda x: x and min(max(x, low), high))
     case = case if low < case.gain < high else replace(case, gain=1.0)
