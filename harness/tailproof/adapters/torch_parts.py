@@ -28,11 +28,13 @@ def default_dtype(name: str | None) -> Iterator[None]:
     import torch
 
     before = torch.get_default_dtype()
-    torch.set_default_dtype(getattr(torch, name) if name else before)
+    if name:
+        torch.set_default_dtype(getattr(torch, name))
     try:
         yield
     finally:
-        torch.set_default_dtype(before)
+        if torch.get_default_dtype() != before:
+            torch.set_default_dtype(before)
 
 
 def quadratic_closure(params: list[Any]) -> Callable[[], Any]:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from tailproof.numerics import arithmetic
 from tailproof_reference.interfaces import Floats
 from tailproof_reference.primitives import norm
 
@@ -61,7 +62,8 @@ class Rounded(NDArrayOperatorsMixin):
             return _REDUCTIONS[ufunc](ufunc.reduce, self.eps, *operands, **options)
         if method != "__call__" or options:
             return NotImplemented
-        return (_product if ufunc.signature else _elementwise)(ufunc, self.eps, *operands)
+        rule = _arithmetic if ufunc in arithmetic.OPERATIONS else _product if ufunc.signature else _elementwise
+        return rule(ufunc, self.eps, *operands)
 
     def __array_function__(self, function: Callable[..., Any], types: Any, args: Any, kwargs: Any) -> Any:
         return _FUNCTIONS[function](function, self.eps, *args, **kwargs) if function in _FUNCTIONS else NotImplemented
@@ -99,7 +101,7 @@ class Rounded(NDArrayOperatorsMixin):
     def excess(self, other: Floats) -> Floats:
         """Return each run's distance from `other`, in tolerances: at most 1 where they agree, and inf for nan."""
         ratio = (norm(other - self.value) / self.tolerance()).ravel()
-        return np.where(np.isnan(ratio), np.inf, ratio)
+        return np.fmin(ratio, np.inf)
 
 
 def value_of(number: Any) -> Any:
@@ -114,6 +116,18 @@ def _exact(value: Any, eps: float, error: Any) -> Rounded:
     """The result of an operation that rounds nothing."""
     result = Rounded.__new__(Rounded)
     result.value, result.eps, result.error = value, eps, error + np.zeros(np.shape(value))
+    return result
+
+
+def _arithmetic(ufunc: np.ufunc, eps: float, first: Any, second: Any) -> Rounded:
+    """What `_elementwise` gives, faster."""
+    a, a_error = (first.value, first.error) if isinstance(first, Rounded) else (first, arithmetic.EXACT)
+    b, b_error = (second.value, second.error) if isinstance(second, Rounded) else (second, arithmetic.EXACT)
+    result = Rounded.__new__(Rounded)
+    result.value, result.eps = ufunc(a, b), eps
+    if result.value.dtype != np.float64:
+        return _elementwise(ufunc, eps, first, second)
+    result.error = arithmetic.bound(arithmetic.OPERATIONS[ufunc], a, a_error, b, b_error, eps, 2 * SAFETY)
     return result
 
 
@@ -134,7 +148,7 @@ def _elementwise(ufunc: np.ufunc, eps: float, *operands: Any) -> Rounded:
         if isinstance(operand, Rounded):
             up = ufunc(*values[:i], operand.value + operand.error, *values[i + 1 :])
             down = ufunc(*values[:i], operand.value - operand.error, *values[i + 1 :])
-            error = error + np.fmax(np.abs(up - result), np.abs(down - result))
+            error = error + np.fmax(abs(up - result), abs(down - result))
     if ufunc is np.hypot:  # other implementations store the two squares, and either may underflow
         error = error + (np.hypot(result, 2 * LOST_SQUARES.get(eps, 0.0) ** 0.5) - result)
     if ufunc is np.divide and isinstance(divisor := operands[1], Rounded):  # no bound holds near the pole

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-from numba import njit, types
+from numba import njit, types, vectorize
 from numba.extending import intrinsic, register_jitable
 
 from tailproof_reference.interfaces import Floats, Points
@@ -31,6 +32,20 @@ def kernel(function: _Function) -> _Function:
 def inline(function: _Function) -> _Function:
     """Let kernels call a function. It gets no entry from Python, which would take longer to compile than most do."""
     return register_jitable(**_OPTIONS, forceinline=True)(function)
+
+
+def elementwise(function: Callable[..., float]) -> Callable[..., Any]:
+    """Compile a function of floats, at its first call, into one that broadcasts as NumPy's do."""
+
+    @cache
+    def compiled() -> Any:
+        signature = types.float64(*[types.float64] * function.__code__.co_argcount)
+        try:
+            return vectorize([signature], cache=True)(function).ufunc
+        except RuntimeError:  # as in `kernel`
+            return vectorize([signature])(function).ufunc
+
+    return lambda *arrays: compiled()(*arrays)
 
 
 def columns(points: Points) -> Floats:

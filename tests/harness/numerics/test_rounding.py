@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tailproof.numerics import rounded_primitives  # noqa: F401
+from tailproof.numerics import arithmetic, rounded_primitives, rounding  # noqa: F401
 from tailproof.numerics.rounding import PRECISIONS, Rounded, UndecidedError
 from tailproof_reference.algorithms.muon import COEFFICIENTS
 from tailproof_reference.primitives import newton_schulz, norm, normalize
@@ -69,3 +69,15 @@ def test_what_rounding_could_turn_is_not_judged():
 def test_an_operation_with_no_bound_is_refused(escape):
     with pytest.raises((TypeError, AttributeError)):
         escape(Rounded(np.ones((2, 2)), EPS))
+
+
+@pytest.mark.parametrize("operation", arithmetic.OPERATIONS)
+@np.errstate(all="ignore")
+def test_compiled_arithmetic_has_the_bounds_of_the_general_rule(operation):
+    values = np.array([0, 1e-320, 1e-160, 0.1, -0.3, 1, 7e160, 1.7e308, np.inf, np.nan])
+    across = Rounded(np.tile(values, 5), EPS, np.repeat([0, 1e-17, 0.02, np.inf, np.nan], len(values)))
+    down = across[:, None]
+    for operands in (down, across), (down, values), (values, down), (2, down), (across[3], 10**30), (down > 0, across):
+        fast, general = operation(*operands), rounding._elementwise(operation, EPS, *operands)
+        np.testing.assert_array_equal(fast.value, general.value, strict=True)
+        np.testing.assert_array_equal(fast.error, general.error, strict=True)
