@@ -20,7 +20,7 @@ from tailproof.targets import catalog
 
 ROOT = Path().resolve()
 PAGES = {path: path.read_text("utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
-NEEDS_EXTRAS = re.compile("torch|optax|keras|exec:|bert")
+NEEDS_EXTRAS = re.compile("torch|optax|keras|exec:|bert|co2")
 
 # Added to a command, so that it takes seconds. The first that matches applies.
 SMALLER = {
@@ -34,7 +34,8 @@ SMALLER = {
     "survey": "--only edge/zero --jobs 1",
     "diff": "--only diff/long",
     "check": "--only audit",
-    "compare": "--problem huber --noise gaussian --only edge/zero",
+    "compare torch.sgd": "--steps 3 --runs 3 --trials 8 --jobs 1",
+    "compare": "--problem huber --noise gaussian --only edge/zero --jobs 1",
     "reproduce weakly-convex-1": "--set runs=1000 --set steps=20 --set subsample=100 --set p=1.5",
     "reproduce compositional": "--set states=5 --set runs=3 --set budget=30000 --set asc_budget=400 --set steps=0.05",
 }

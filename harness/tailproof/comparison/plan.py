@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tailproof.basics.errors import UsageError
 from tailproof.basics.profiles import Profile
@@ -56,7 +56,7 @@ def plan_races(
     slow |= {t.name: each.slowness for t in racers if not (each := candidates[t.name]).for_ensembles().batched}
     full, races = _DESIGNS[profile.name], []
     least = _affordable(full, max(slow.values(), default=0))
-    alike = {"tuning_runs": least.tuning_runs, "delta": extreme_delta(least.runs)}
+    alike: dict[str, Any] = {"tuning_runs": least.tuning_runs, "delta": extreme_delta(least.runs)}
     for problem, noise, target in product(problems, noises, racers):
         key = derive_key(seed, problem.name, noise.name)
         design = replace(_affordable(full, max(slow.get(each.name, 0) for each in (problem, target))), **alike)

@@ -21,7 +21,7 @@ Grid: TypeAlias = Mapping[str, Sequence[float]]
 _Point: TypeAlias = tuple[float, ...]
 
 # Where every gradient is clipped, only the product of rate and threshold matters. The last two moves keep it.
-_MOVES = {1: [(-1,), (1,)], 2: [(-1, 0), (1, 0), (0, -1), (0, 1), (1, -1), (-1, 1)]}
+_MOVES: dict[int, list[tuple[int, ...]]] = {1: [(-1,), (1,)], 2: [(-1, 0), (1, 0), (0, -1), (0, 1), (1, -1), (-1, 1)]}
 _SPACINGS = (1 / 2, 1 / 4, 1 / 8, 1 / 16)  # in powers of ten, around the best value
 _FLAT = 0.01  # an extension that gains less than this share of the spread of the good trials has found a plateau
 
@@ -60,7 +60,7 @@ def search(grid: Grid, trials: int) -> Search:
         return min(tried, key=lambda point: tried[point].loss)
 
     def around(spacing: float) -> list[_Point]:
-        return [tuple((best() + spacing * np.array(move)).tolist()) for move in _MOVES[len(grid)]]
+        return [tuple(at + spacing * by for at, by in zip(best(), move, strict=True)) for move in _MOVES[len(grid)]]
 
     yield from attempt(product(*grid.values()))
     if not grid:

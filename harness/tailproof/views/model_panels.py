@@ -19,7 +19,9 @@ def sections(race: ModelComparison) -> dict[str, list[Panel]]:
         return {"curves": [], "sensitivity": [], "worst": []}
     steps, loss, half = race.checkpoints, loss_name(race), len(race.checkpoints) // 2
     start = float(np.median([curve[0] for entry in entries for curve in entry.curves]))
-    bands = {entry.method: np.quantile(entry.curves, [0.1, 0.5, 0.9], axis=0, method="nearest") for entry in entries}
+    bands: dict[str, Any] = {
+        entry.method: np.quantile(entry.curves, [0.1, 0.5, 0.9], axis=0, method="nearest") for entry in entries
+    }
     ends = [band[1, -1] for band in bands.values() if band[1, -1] < DIVERGED]
     top = max(start, min(ends, default=start))  # what lies above both says nothing more, and would flatten the rest
     ceiling = top + (top - min([start, *ends])) / 2

@@ -107,8 +107,8 @@ def moved(batch: Any, device: Any) -> Any:
         (new := copy(batch)).update({key: moved(item, device) for key, item in batch.items()})
         return new
     if dataclasses.is_dataclass(batch):
-        new = copy(batch)
+        record = copy(batch)
         for field in dataclasses.fields(batch):
-            object.__setattr__(new, field.name, moved(getattr(batch, field.name), device))
-        return new
+            object.__setattr__(record, field.name, moved(getattr(batch, field.name), device))
+        return record
     return copy(batch).to(device) if hasattr(batch, "to") else batch

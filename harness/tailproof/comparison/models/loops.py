@@ -164,7 +164,7 @@ class FlatLoop(Loop):
         self._x = self._joined(run.parameters)
         self.dimension = self._x.size
         self._spent_before = [0]  # each step. The schedule follows this, so two gradients a step still complete it.
-        factor, rate, threshold = design.factor(), arguments.get("step"), arguments.get("threshold")
+        factor, rate, threshold = design.factor(), arguments.get("step", 0.0), arguments.get("threshold")
 
         def step(t: int) -> float:
             known = min(t, len(self._spent_before))
