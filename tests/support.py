@@ -33,7 +33,7 @@ def failures(target, only=(), **options):
 
 def claim_parameters(profile):
     claims = catalog.claims(PROFILES[profile].orders)
-    return {f"{c.about}:{c.name}": c for c in claims if c.quick or PROFILES[profile].every_claim}
+    return {f"{c.about}:{c.name}": c for c in claims if c.is_in(PROFILES[profile])}
 
 
 def differences(first, second, only=(), explains=False):

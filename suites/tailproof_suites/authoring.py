@@ -3,19 +3,21 @@
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
 
 from tailproof.basics.errors import CandidateError, unknown, users_frames
-from tailproof.basics.profiles import PROFILES
+from tailproof.basics.profiles import PROFILES, SLOPE_MARGIN
+from tailproof.cases.assumptions.noise import Laws
 from tailproof.cases.case import Case, Curve, Instance
 from tailproof.checking.judging import on_its_fault
 from tailproof.checks import Rate, Tail
+from tailproof.checks.hunt.errors import Measure
 from tailproof.checks.replay import replay
-from tailproof.definitions.algorithms import Algorithm, Deviation
+from tailproof.definitions.algorithms import Algorithm, Derivation, Deviation
 from tailproof.definitions.candidates import Candidate
 from tailproof.definitions.claims import Claim, Suite
 from tailproof.numerics.statistics import log_mean, mean_log
@@ -31,8 +33,9 @@ from tailproof_suites.common.compositional.edges import PROBLEM
 from tailproof_suites.common.compositional.faults import STALE_OUTER
 from tailproof_suites.common.single_level.algorithms import shaped, single_level_algorithm
 from tailproof_suites.common.single_level.faults import REUSES_SAMPLE
+from tailproof_suites.common.theorems import Exponent, StatedTheorem, require_horizons, require_margin, stated_theorem
 
-__all__ = ["algorithm", "missed_faults", "rate", "suite", "tail", "trial"]
+__all__ = ["algorithm", "missed_faults", "rate", "suite", "tail", "theorem", "trial"]
 
 _BUILT_IN = {
     each.name: each for paper in (weakly_convex, compositional, baselines, training) for each in paper.SUITE.algorithms
@@ -113,16 +116,18 @@ def rate(
     catches: Implementation,
     two_sided: bool = True,
     statistic: str = "mean",
+    margin: float | None = None,
 ) -> Claim:
     """The "mean" or the "geometric" mean of the scores of `trial_at(T)` goes like T^exponent, or at most so.
 
     `horizons` and `runs` are those of `standard`. `catches` is a wrong implementation that the check must fail.
+    `margin` is how far the slope may be from the exponent, in every profile: by default 0.05, and 0.1 in `quick`.
     """
-    rising = all(0 < low < high for low, high in pairwise(horizons))
-    require(len(horizons) >= 3 and rising, "horizons", horizons, "three or more, rising")
+    require_horizons(horizons)
+    require_margin(margin)
     require(runs >= 40, "runs", runs, "at least 40, so that the quick profile has an interval")
     require(statistic in _SUMMARIES, "statistic", statistic, "'mean' or 'geometric'")
-    check = Rate(trial_at, tuple(horizons), exponent, runs, two_sided, _SUMMARIES[statistic])
+    check = Rate(trial_at, tuple(horizons), exponent, runs, two_sided, _SUMMARIES[statistic], margin=margin)
     return Claim(label, "", _known(about), check, _fault(catches))
 
 
@@ -135,42 +140,97 @@ def tail(
     exponent: float,
     runs: int,
     catches: Implementation,
+    margin: float | None = None,
 ) -> Claim:
     """The (1 - delta)-quantile of the scores grows at most like log(1/delta)^exponent, from the larger delta down.
 
     Splitting takes it to the smaller delta, or to the profile's if that is smaller still. In `standard`, `runs` runs go
-    into each fivefold fall of delta.
+    into each fivefold fall of delta. `margin` is how far the power may exceed the exponent, in every profile: by
+    default 0.25, and 0.5 in `quick`.
     """
+    require_margin(margin)
     require(0 < min(deltas) < max(deltas) < 1, "deltas", deltas, "two different probabilities")
     require(
         min(deltas) >= _SMALLEST_DELTA, "deltas", deltas, f"at least {_SMALLEST_DELTA:g}, where the noise itself ends"
     )
     return Claim(
-        label, "", _known(about), Tail(lambda _: of, exponent, runs, (max(deltas), min(deltas))), _fault(catches)
+        label,
+        "",
+        _known(about),
+        Tail(lambda _: of, exponent, runs, (max(deltas), min(deltas)), margin),
+        _fault(catches),
     )
 
 
-def suite(source: str, *parts: Algorithm | Claim) -> Suite:
-    """New algorithms, and claims about those or about built-in ones. Each new one gets the checks that fit any."""
+def theorem(
+    about: Algorithm | str,
+    label: str,
+    *,
+    problems: str,
+    noise: str | Laws,
+    schedule: Derivation,
+    error: str | Measure,
+    at: str = "every iterate",
+    exponent: Exponent,
+    log_delta: Exponent | None = None,
+    log_horizon: Exponent = 0,
+    horizons: Sequence[int] = (),
+    margin: float = SLOPE_MARGIN,
+    catches: Implementation | None = None,
+) -> StatedTheorem:
+    """A theorem for tailproof to try to refute. docs/theorems.md lists the words that it takes.
+
+    On every instance of the classes `problems` and `noise`, the algorithm with the arguments `schedule(constants)` has
+    an `error` of at most C log(1/delta)^log_delta log(T)^log_horizon T^exponent, with probability 1 - delta. Without
+    `log_delta` the bound is on the mean. Each exponent is a number, or a function of p or theta.
+
+    `margin` is that of the exponent of T. By default the wrong implementation that the checks must fail is the right
+    one with a schedule that ignores T.
+    """
+    return stated_theorem(
+        _known(about),
+        label,
+        problems=problems,
+        noise=noise,
+        schedule=schedule,
+        error=error,
+        at=at,
+        exponent=exponent,
+        log_delta=log_delta,
+        log_horizon=log_horizon,
+        horizons=horizons,
+        margin=margin,
+        catches=catches and _fault(catches),
+    )
+
+
+def suite(source: str, *parts: Algorithm | Claim | StatedTheorem) -> Suite:
+    """New algorithms, and claims and theorems about those or built-in ones. A new one gets the checks that fit any."""
     new = tuple(part for part in parts if isinstance(part, Algorithm))
-    stated = [replace(part, source=source) for part in parts if not isinstance(part, Algorithm)]
-    for claim in stated:
-        listed = claim.algorithm in (*new, *_BUILT_IN.values())
-        require(listed, f"the algorithm of {claim.name}", claim.about, "a part of the suite too")
+    stated = [replace(part, source=source, unproven=True) for part in parts if isinstance(part, Claim)]
+    theorems = [replace(part, source=source) for part in parts if isinstance(part, StatedTheorem)]
+    for part in parts:
+        require(
+            isinstance(part, Algorithm | Claim | StatedTheorem), "a part", part, "an algorithm, a claim or a theorem"
+        )
+        if not isinstance(part, Algorithm) and part.algorithm:
+            listed = part.algorithm in (*new, *_BUILT_IN.values())
+            require(listed, f"the algorithm of {part.label}", part.algorithm.name, "a part of the suite too")
 
     def claims() -> Iterator[Claim]:
         for each in new:
             yield from general_claims(each, source, REUSES_SAMPLE if len(each.channels) == 1 else STALE_OUTER)
         yield from stated
+        yield from (claim for each in theorems for claim in each.claims())
 
-    return Suite(new, claims)
+    return Suite(new, claims, lambda p: (claim for each in theorems for claim in each.claims_at(p)))
 
 
 def missed_faults(suite: Suite, *, profile: str = "quick", seed: int = 0) -> list[str]:
     """The checks that do not catch the wrong implementation that they name. A pass of such a check means little."""
     return [
         f"{claim.about} {claim.name}"
-        for claim in suite.claims()
+        for claim in chain(suite.claims(), *map(suite.claims_at, PROFILES[profile].orders))
         if on_its_fault(claim, PROFILES[profile], seed).verdict not in (Verdict.FAIL, Verdict.WARN)
     ]
 

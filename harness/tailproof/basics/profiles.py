@@ -17,7 +17,7 @@ class Profile:
     orders: tuple[float, ...]
     """The moment orders p at which claims are checked."""
     every_claim: bool
-    """If not, it has only the claims that are marked quick."""
+    """If not, it has only the claims that are marked quick. A few costly ones are in the thorough profile alone."""
     cases: int
     """Generated cases for a step or audit check; a property gets half as many."""
     long_cases: int
@@ -38,6 +38,8 @@ class Profile:
 
     explains: bool = True
     """Whether a failure is shrunk and diagnosed, which can take longer than finding it."""
+    own_orders: bool = False
+    """Whether the user chose `orders`."""
 
     def runs(self, standard: int) -> int:
         return max(1, round(standard * self.effort))
@@ -96,7 +98,7 @@ def chosen_profile(name: str, p: float | Iterable[float] = ()) -> Profile:
             raise UsageError(f"p must be in (1, 2], got {order:g}")
         if order < min(ORDERS):
             raise UsageError(f"the checks are calibrated for p from {min(ORDERS)} to 2, got {order:g}")
-    return replace(PROFILES[name], orders=orders) if orders else PROFILES[name]
+    return replace(PROFILES[name], orders=orders, own_orders=True) if orders else PROFILES[name]
 
 
 def selectors(only: str | Iterable[str]) -> list[str]:

@@ -31,7 +31,11 @@ def inventory(names: Sequence[str], suites: SuiteFiles) -> dict[str, list[dict[s
             {
                 "check": claim.name,
                 "kind": claim.check.kind,
-                "profile": "quick" if (claim.about, claim.name) in quick else "standard",
+                "profile": "quick"
+                if (claim.about, claim.name) in quick
+                else "standard"
+                if claim.standard
+                else "thorough",
                 "source": claim.source,
                 "catches": claim.catches and claim.catches.explanation,
             }

@@ -86,6 +86,20 @@ def on_its_fault(claim: Claim, profile: Profile, seed: int) -> Finding:
     return _run(replace(candidate, counterpart=Candidate(sgd, ("step",))), claim, context)
 
 
+def with_its_fault_tried(finding: Finding, claim: Claim, profile: Profile, seed: int) -> Finding:
+    """A pass of a user's claim is a warning, unless the same check fails the wrong implementation that it names."""
+    if finding.verdict is not Verdict.PASS or not claim.catches:
+        return finding
+    fault, wrong = on_its_fault(claim, profile, seed), f"the wrong implementation, which {claim.catches.explanation}"
+    if fault.verdict is Verdict.FAIL:
+        details = (*finding.details, f"The check can fail: it fails {wrong}.")
+        return replace(finding, details=details, data={**finding.data, "attention": bool(finding.details)})
+    summary = f"This check catches nothing, so its pass means little: its verdict on {wrong}, is {fault.verdict}"
+    details = (f"On your implementation: {finding.summary}", *finding.details, f"On the wrong one: {fault.summary}")
+    advice = "Give catches= an implementation that breaks the claim, or choose an instance that is harder for it."
+    return replace(finding, verdict=Verdict.WARN, summary=summary, details=(*details, *fault.details[:1], advice))
+
+
 def _run(candidate: Candidate, claim: Claim, context: Context) -> Finding:
     """What the check itself says, with no allowances."""
     try:

@@ -62,28 +62,26 @@ def plan_or_refuse(
 def _chosen(
     target: Target, applicable: Sequence[Claim], profile: Profile, only: Sequence[str]
 ) -> list[tuple[Claim, None]]:
-    at_these_orders = {
-        (claim.about, claim.name)
-        for claim in catalog.claims(profile.orders, target.suites)
-        if claim.quick or profile.every_claim
-    }
-    offered = {claim.name for claim in applicable if (claim.about, claim.name) in at_these_orders}
+    at_these_orders = {(claim.about, claim.name) for claim in catalog.claims(profile.orders, target.suites)}
+    near = [claim for claim in applicable if (claim.about, claim.name) in at_these_orders]
+    offered = {claim.name for claim in near if claim.is_in(profile)}
+    preferred = {claim.name for claim in near if profile.own_orders}
     chosen = set() if only else offered
     for selector in only:  # a selector that matches nothing in the profile reaches beyond it
         matching = {claim.name for claim in applicable if catalog.matches(claim.name, selector)}
-        chosen |= matching & offered or matching
+        chosen |= matching & offered or matching & preferred or matching
     return [(claim, None) for claim in applicable if claim.name in chosen]
 
 
 def _stored(
     target: Target, applicable: Sequence[Claim], only: Sequence[str], report: Report
 ) -> Iterator[tuple[Claim, Any]]:
-    """The report's counterexamples against a function of the same name as the target's."""
+    """The report's counterexamples and worst instances, for a function of the same name as the target's."""
     function = target.name.rpartition(":")[2]
     cases = {
-        r.check: r.counterexample
+        r.check: case
         for r in report.results
-        if r.counterexample and r.candidate.rpartition(":")[2] == function
+        if (case := r.counterexample or r.data.get("instances")) and r.candidate.rpartition(":")[2] == function
     }
     for claim in applicable:
         if claim.name in cases and (not only or any(catalog.matches(claim.name, selector) for selector in only)):
@@ -99,7 +97,7 @@ def _costed(task: Task, candidate: Candidate, claim: Claim, *, whatever_the_cost
     steps, runs = claim.check.cost(profile) if together else claim.check.unbatched_cost(profile)
     calls = steps * slowness * (3 if candidate.is_compositional else 1)
     seconds = calls * (_STEP_SECONDS + runs * _RUN_STEP_SECONDS if together else runs * _STEP_SECONDS)
-    seconds = seconds or profile.cases / 200 * slowness**0.5
+    seconds = (1 + claim.unproven) * seconds or profile.cases / 200 * slowness**0.5
     time_limit = _BASE_LIMIT * min(slowness, 3) + (_PATIENCE * seconds if steps or profile.every_claim else 0)
     skipped = None
     if task.kind in STATISTICAL_KINDS and candidate.theorem and not claim.theorem:

@@ -7,6 +7,7 @@ from typing import Any
 from tailproof.basics.files import digest
 from tailproof.basics.profiles import Profile
 from tailproof.basics.versions import versions
+from tailproof.checking.notices import unused_options
 from tailproof.checking.plan import Planned, plan_or_refuse
 from tailproof.checking.stacking import probed
 from tailproof.execution.dispatch import Dispatcher, Job, NotRun
@@ -29,7 +30,9 @@ def check(
     seed = stored.seed if stored else seed
     planned = plan_checks(dispatch, targets, profile, only, seed, stored)
     used = begin(dispatch, targets, profile, seed, {"the command": "replay" if stored else "check"})
-    return Report(seed, profile.name, used, run(dispatch, with_stacking(dispatch, planned, only)))
+    unused = partial(unused_options, [each.task.check for each in planned], targets[0].suites, profile, only)
+    notices = () if stored else dispatch.prepare("choosing the checks", unused)
+    return Report(seed, profile.name, used, run(dispatch, with_stacking(dispatch, planned, only)), notices=notices)
 
 
 def plan_checks(

@@ -6,7 +6,7 @@ from typing import Any
 
 from tailproof.basics.profiles import ORDERS, Profile
 from tailproof.cases.storage import from_data
-from tailproof.checking.judging import judge
+from tailproof.checking.judging import judge, with_its_fault_tried
 from tailproof.records.results import Finding, Result
 from tailproof.targets import catalog
 from tailproof.targets.loading import Target, load
@@ -28,7 +28,10 @@ class Task:
         candidate = load(self.target)
         claims = catalog.claims((*self.profile.orders, *ORDERS), self.target.suites)
         claim = next(claim for claim in claims if claim.name == self.check and claim.applies_to(candidate))
-        return self.result(judge(candidate, claim, self.profile, self.seed, from_data(self.counterexample))).to_data()
+        finding = judge(candidate, claim, self.profile, self.seed, from_data(self.counterexample))
+        if claim.unproven and not self.counterexample:
+            finding = with_its_fault_tried(finding, claim, self.profile, self.seed)
+        return self.result(finding).to_data()
 
     @property
     def kind(self) -> str:

@@ -14,6 +14,7 @@ from tailproof.cases.search import examples
 from tailproof.cases.storage import to_data
 from tailproof.checks.statistical import (
     EarlyVerdictError,
+    bend_note,
     conclude,
     measure,
     require_nonzero_error,
@@ -54,11 +55,14 @@ class Rate(Check):
     confidence: float = CONFIDENCE
     complexity: float | None = None
     """The theorem's k, where an error of epsilon takes epsilon^-k draws. The measured k is reported beside it."""
+    margin: float | None = None
+    """The margin on the exponent in every profile. By default it is the profile's."""
 
     def points(self, profile: Profile) -> tuple[float, ...]:
+        """The profile adds points or takes some away, but leaves three, so that a bend in the slope can be seen."""
         ratio = self.grid[-1] / self.grid[-2]
         further = (type(self.grid[-1])(self.grid[-1] * ratio**k) for k in range(1, profile.extra_points + 1))
-        return (*self.grid, *further)[: len(self.grid) + profile.extra_points]
+        return (*self.grid, *further)[: max(len(self.grid) + profile.extra_points, 3)]
 
     def cost(self, profile: Profile) -> Cost:
         steps = sum(self.trial(point).iterates for point in self.points(profile))
@@ -75,7 +79,7 @@ class Rate(Check):
         runs = min(counts[0], counts[-1])  # the ends dominate the slope; the smaller count gives the wider interval
         logs, variances = np.array([self.summary(ensemble.scores) for ensemble in ensembles]).T
         require_nonzero_error([logs, variances])
-        margin = SLOPE_MARGIN * context.profile.looseness
+        margin = self.margin or SLOPE_MARGIN * context.profile.looseness
         finding = conclude(
             statistics.slope(np.array(grid, dtype=np.float64), logs, variances, runs, self.confidence),
             quantity=f"slope in {self.axis}",
@@ -95,6 +99,9 @@ class Rate(Check):
                 "evaluations": [ensemble.evaluations for ensemble in ensembles],
             },
         )
+        if (bend := statistics.bend(np.array(grid, dtype=np.float64), logs, variances, runs)).is_clear:
+            summary = f"{finding.summary}; still bending with {self.axis}"
+            finding = replace(finding, summary=summary, details=(*finding.details, bend_note(bend, self.axis, margin)))
         return self._with_complexity(finding, self.complexity) if self.complexity else finding
 
     def _with_complexity(self, finding: Finding, theory: float) -> Finding:
@@ -109,7 +116,7 @@ class Rate(Check):
         return replace(
             finding,
             summary=f"{finding.summary}; draws ~ eps^-{measured:.3g}, theory {theory:.3g}",
-            details=(counts,),
+            details=(counts, *finding.details),
             data={**finding.data, "complexity": measured, "complexity_target": theory},
         )
 
@@ -211,4 +218,4 @@ class DrawnRate(Check):
             scope = f"the worst of {len(instances)} drawn problems, with d = {listed} and {', '.join(laws)} noise"
         slopes = [finding.estimate for finding in findings]
         data = {**worst.data, "instance": to_data(instance), "slopes": slopes, "dimensions": dimensions, "laws": laws}
-        return replace(worst, summary=f"{worst.summary} ({scope})", details=(own.text,), data=data)
+        return replace(worst, summary=f"{worst.summary} ({scope})", details=(own.text, *worst.details), data=data)

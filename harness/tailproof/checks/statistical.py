@@ -49,8 +49,8 @@ def bend_note(bend: Bend, axis: str, margin: float) -> str:
     settled = max(bend.settled_at(margin / 5), 4 * bend.end)
     return (
         f"The slope is still bending with {axis}: it goes from {bend.first:.3f} at the start of the grid to "
-        f"{bend.last:.3f} at its end, so another grid, as in another profile, gives another interval. If the bend fades "
-        f"like {axis}^(-1/3), a grid up to {axis} = {rounded(settled)} would settle it to within {margin / 5:.2g}."
+        f"{bend.last:.3f} at its end, so another grid, as in another profile, gives another interval. If the bend "
+        f"fades like {axis}^(-1/3), a grid up to {axis} = {rounded(settled)} settles it to within {margin / 5:.2g}."
     )
 
 
@@ -91,7 +91,7 @@ def conclude(
 ) -> Finding:
     """Judge an estimate. One too high contradicts the theorem; one too low shows only that the algorithm differs."""
     low, high = allowed
-    verdict = estimate.verdict(low, high)
+    verdict, details = estimate.verdict(low, high), tuple[str, ...]()
     wanted = f"at most {high:.3g}" if low == -math.inf else f"{low:.3g} to {high:.3g}"
     summary = f"{quantity} {estimate.value:.3g} [{estimate.low:.3g}, {estimate.high:.3g}], "
     summary += f"allowed {wanted}" if target == high else f"theory {target:.3g}, allowed {wanted}"
@@ -101,6 +101,19 @@ def conclude(
         needed = estimate.runs_to_decide(low, high, runs)
         enough = f"about {rounded(needed)}" if needed < _MOST_FACTOR * runs else f"over {_MOST_FACTOR * runs:,}"
         summary += f"; {enough} runs would decide, in place of {runs:,}"
+    if verdict is not Verdict.FAIL and not estimate.low <= target <= estimate.high:
+        summary += f"; the interval excludes {target:.3g}"
+        details = (_excluded(estimate, target, verdict, two_sided=low > -math.inf),)
     interval = (estimate.low, estimate.high)
     data = {"runs": runs, "allowed": allowed, **data}
-    return Finding(verdict, summary, (), estimate.value, interval, confidence, target, low > -math.inf, data)
+    return Finding(verdict, summary, details, estimate.value, interval, confidence, target, low > -math.inf, data)
+
+
+def _excluded(estimate: Estimate, target: float, verdict: Verdict, *, two_sided: bool) -> str:
+    side = "above" if estimate.low > target else "below"
+    opening = (
+        f"The whole interval lies {side} the claimed {target:.3g}, so that is not the value on this instance and range."
+    )
+    if side == "below" and not two_sided:
+        return f"{opening} An upper bound allows that, but a harder instance may still break it."
+    return opening + " It passes only because the gap is within the margin." * (verdict is Verdict.PASS)

@@ -43,6 +43,8 @@ class Tail(Check):
     runs: int
     """The number of runs in each round of multilevel splitting."""
     deltas: Span
+    margin: float | None = None
+    """The margin on the exponent in every profile. By default it is the profile's."""
 
     def cost(self, profile: Profile) -> Cost:
         delta = min(self.deltas[1], profile.smallest_delta)
@@ -52,7 +54,7 @@ class Tail(Check):
         runs, delta = scaled_runs(self.runs, context.profile), min(self.deltas[1], context.profile.smallest_delta)
         sample, obstacle = _sample(candidate, self.trial(delta), context.key, runs, delta)
         span = reached((self.deltas[0], delta), sample, obstacle)
-        most = self.exponent + POLYLOG_MARGIN * context.profile.looseness
+        most = self.exponent + (self.margin or POLYLOG_MARGIN * context.profile.looseness)
         power, deepest, _ = reading = sample.reading(span[0], CONFIDENCE)
         confidence = CONFIDENCE
         if power.low <= most < deepest.power_of_log.low and not reading.rules_out_power_law:  # too steep at the end
@@ -158,7 +160,10 @@ class DrawnTailLaw(Check):
         drawn = [{"instance": words, "estimate": each.estimate, "target": each.target} for each, words in found]
         scope = "on a drawn problem" if worst.verdict is Verdict.FAIL else f"the worst of {len(found)} drawn problems"
         return replace(
-            worst, summary=f"{worst.summary} ({scope})", details=(instance,), data={**worst.data, "drawn": drawn}
+            worst,
+            summary=f"{worst.summary} ({scope})",
+            details=(instance, *worst.details),
+            data={**worst.data, "drawn": drawn},
         )
 
     @staticmethod
@@ -236,4 +241,4 @@ def delta_range(span: Span) -> str:
 def _inconclusive(finding: Finding, span: Span, reason: str) -> Finding:
     known = finding.estimate is not None and math.isfinite(finding.estimate)
     seen = f"{finding.data['quantity']} about {finding.estimate:.3g}, theory {finding.target:.3g}, but " * known
-    return replace(finding, verdict=Verdict.INCONCLUSIVE, summary=f"{delta_range(span)}, {seen}{reason}")
+    return replace(finding, verdict=Verdict.INCONCLUSIVE, summary=f"{delta_range(span)}, {seen}{reason}", details=())

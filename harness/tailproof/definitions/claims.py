@@ -68,6 +68,13 @@ class Claim:
     """Whether it is in the quick profile."""
     dtype: str | None = None
     """A lower precision to run the candidate in."""
+    standard: bool = True
+    """Whether it is in the standard profile. If not, it runs in the thorough one, or when it is named."""
+    unproven: bool = False
+    """Whether a user wrote it, so that no test has shown that it catches its fault. A run then tries that too."""
+
+    def is_in(self, profile: Profile) -> bool:
+        return self.quick or (profile.every_claim and (self.standard or profile.name == "thorough"))
 
     @property
     def name(self) -> str:

@@ -105,7 +105,7 @@ def bend(grid: Floats, logs: Floats, variances: Floats, runs: int) -> Bend:
     """Return how the slope changes from the first pair of grid points to the last."""
     x, first, last = np.log(grid), np.zeros(len(grid)), np.zeros(len(grid))
     first[:2], last[-2:] = np.array([-1, 1]) / (x[1] - x[0]), np.array([-1, 1]) / (x[-1] - x[-2])
-    change = around((last - first) @ logs, (last - first) ** 2 @ variances, runs, _BEND_CONFIDENCE)
+    change = around(float((last - first) @ logs), float((last - first) ** 2 @ variances), runs, _BEND_CONFIDENCE)
     return Bend(float(first @ logs), float(last @ logs), change, float(grid[1]), float(grid[-1]))
 
 

@@ -95,6 +95,8 @@ class Report(Stored):
     comparison: Comparison | None = None
     survey: tuple[Surveyed, ...] = ()
     model_comparison: ModelComparison | None = None
+    notices: tuple[str, ...] = ()
+    """A sentence for each option that selected nothing."""
 
     @property
     def ok(self) -> bool:
@@ -114,6 +116,7 @@ class Report(Stored):
     def _to_data(self) -> dict[str, Any]:
         data = {"seed": self.seed, "profile": self.profile, "versions": self.versions}
         data["results"] = [result.to_data() for result in self.results]
+        data |= {"notices": self.notices} if self.notices else {}
         data |= {"survey": [asdict(each) for each in self.survey]} if self.survey else {}
         data |= {"model_comparison": asdict(self.model_comparison)} if self.model_comparison else {}
         return data | ({"comparison": asdict(self.comparison)} if self.comparison else {})
@@ -124,7 +127,8 @@ class Report(Stored):
         results = tuple(map(Result.from_data, data["results"]))
         survey = tuple(Surveyed(**each) for each in data.get("survey", ()))
         on_model = ModelComparison.from_data(data["model_comparison"]) if "model_comparison" in data else None
-        return cls(data["seed"], data["profile"], data["versions"], results, comparison, survey, on_model)
+        notices = tuple(data.get("notices", ()))
+        return cls(data["seed"], data["profile"], data["versions"], results, comparison, survey, on_model, notices)
 
 
 def tally(results: tuple[Result, ...]) -> str:

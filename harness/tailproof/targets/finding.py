@@ -15,6 +15,7 @@ from tailproof.adapters import from_program
 from tailproof.adapters.base import Library
 from tailproof.adapters.built_in import BUILT_IN
 from tailproof.basics.errors import UsageError, require_extra
+from tailproof.basics.profiles import ORDERS
 from tailproof.definitions.candidates import Candidate
 from tailproof.definitions.declaration import declaration_of
 from tailproof.execution.dispatch import Dispatcher
@@ -113,7 +114,8 @@ def _location(name: str, algorithm: str | None) -> Location | None:
 def expand(parsed: Sequence[Target], suites: SuiteFiles = ()) -> list[Target]:
     """One complete target for each implementation. Two different ones of the same name are told apart by a number."""
     if not parsed:
-        about = {claim.algorithm for file in suites for claim in catalog.suite_in(file).claims()}
+        stated = [catalog.suite_in(file) for file in suites]
+        about = {claim.algorithm for suite in stated for claim in (*suite.claims(), *suite.claims_at(ORDERS[0]))}
         names = [name for name, algorithm in references(suites).items() if not suites or algorithm in about]
         return [Target(name, suites=suites, command=(name,)) for name in names]
     found: dict[str, Target] = {}

@@ -60,6 +60,7 @@ def of_report(report: Report, *, verbose: bool = False) -> Text:
     if report.comparison:
         lines += [Text(printable(line), "bold") for line in tables.standings(report.comparison)]
     lines += _on_model(report.model_comparison) if report.model_comparison else []
+    lines += [Text(printable(notice), _STYLES[Verdict.WARN]) for notice in report.notices]
     lines.append(Text(f"{tally(report.results) or 'no checks'} (profile {report.profile}, seed {report.seed})", "bold"))
     if not listed:
         lines[-1].append(". Add --verbose to list every check.", "not bold")

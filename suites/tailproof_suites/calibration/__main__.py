@@ -8,7 +8,7 @@ from tailproof.basics.versions import versions
 from tailproof.execution.dispatch import Dispatcher, dispatcher
 from tailproof.targets import catalog
 from tailproof.views import terminal
-from tailproof_suites.calibration import libraries, rare
+from tailproof_suites.calibration import hunts, libraries, rare
 from tailproof_suites.calibration.catalogue import FAULTS, REWRITES
 from tailproof_suites.calibration.parts import alarms, power, rewrites
 
@@ -18,7 +18,7 @@ def main() -> None:
     parser.add_argument(
         "parts",
         nargs="*",
-        help="power, rewrites, alarms, tails or splitting, by default all; with the extras, reported or diffs",
+        help="power, rewrites, alarms, tails or splitting, by default all; hunts or theorems; with the extras, reported or diffs",
     )
     parser.add_argument("--fast", action="store_true", help="a sample of each part, in about a minute")
     parser.add_argument("--seed", type=int, default=100, help="the first; no claim was tuned on 100 or above")
@@ -52,6 +52,8 @@ def main() -> None:
         ),
     }
     usual = [*parts]
+    parts["hunts"] = lambda work: hunts.sharpness(work, range(first, first + (1 if fast else 10)))
+    parts["theorems"] = lambda work: hunts.other_theorems(work, first)
     parts["reported"] = lambda work: libraries.reported(work, first)
     parts["diffs"] = lambda work: libraries.diffs(work, range(first, first + (1 if fast else 3)))
     if unknown := {*options.parts} - parts.keys():

@@ -1,5 +1,6 @@
 """A theorem as a paper states it, and the checks that try to refute it."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -13,7 +14,7 @@ from tailproof.cases.assumptions.noise import Laws, noise_class
 from tailproof.cases.assumptions.problems import Compositions, problem_class
 from tailproof.checks.hunt.errors import Error, Measure
 from tailproof.checks.hunt.hunts import RateHunt, TailHunt
-from tailproof.checks.hunt.statement import Statement
+from tailproof.checks.hunt.statement import SCHEDULES, Statement, last_arguments
 from tailproof.definitions.algorithms import Algorithm, Derivation, Deviation, Theorem
 from tailproof.definitions.claims import Claim
 from tailproof_reference.interfaces import Arguments
@@ -36,21 +37,23 @@ class StatedTheorem:
     """"p" or "theta", if the noise class has one."""
     catches: Deviation
     source: str = ""
-    quick: bool = True
+    built_in: bool = False
+    """A search takes seconds, so those of the built-in theorems are left to the thorough profile."""
 
     def claims(self) -> Iterator[Claim]:
         """Those that do not depend on p."""
         for value in {"p": (), "theta": THETAS, None: (2.0,)}[self.parameter]:
-            yield from self._claims(value, quick=self.quick and (value == 1 or not self.parameter))
+            yield from self._claims(value, quick=value == 1 or not self.parameter)
 
     def claims_at(self, p: float) -> Iterator[Claim]:
-        return self._claims(p, quick=self.quick) if self.parameter == "p" else iter(())
+        return self._claims(p, quick=True) if self.parameter == "p" else iter(())
 
     def _claims(self, value: float, *, quick: bool) -> Iterator[Claim]:
         statement = self.statement_at(value)
         label = f"hunt/{self.label}" + f"/{self.parameter}={value:g}" * bool(self.parameter)
         for check in RateHunt(statement), *[TailHunt(statement)] * (statement.log_delta is not None):
-            yield Claim(label, self.source, self.algorithm, check, self.catches, statement.theorem, quick)
+            claim = Claim(label, self.source, self.algorithm, check, self.catches, statement.theorem, quick)
+            yield replace(claim, quick=False, standard=False) if self.built_in else replace(claim, unproven=True)
 
 
 def stated_theorem(
@@ -101,8 +104,8 @@ def require_horizons(horizons: Sequence[int]) -> None:
     require(len(horizons) >= 3 and rising, "horizons", horizons, "three or more, rising")
 
 
-def require_margin(margin: float) -> None:
-    require(0 < margin < 10, "margin", margin, "a positive number, in the units of the exponent")
+def require_margin(margin: float | None) -> None:
+    require(margin is None or 0 < margin < 10, "margin", margin, "a positive number, in the units of the exponent")
 
 
 def _at(exponent: Exponent, value: float) -> float:
@@ -116,7 +119,7 @@ def _theorem(algorithm: Algorithm, label: str, schedule: Derivation, example: An
 
     def completed(constants: Any) -> Arguments:
         given = dict(schedule(constants))
-        held = {name for name in ("step", "threshold") if name in given and not callable(given[name])}
+        held = {name for name in SCHEDULES if name in given and not callable(given[name])}
         return given | {name: constant(given[name]) for name in held}
 
     arguments = completed(example)
@@ -125,7 +128,11 @@ def _theorem(algorithm: Algorithm, label: str, schedule: Derivation, example: An
         sorted(arguments) == wanted, f"the keys of the schedule for {algorithm.name}", sorted(arguments), str(wanted)
     )
     in_epochs = arguments.get("epoch") == example.horizon
-    return Theorem(label, completed, st.nothing(), example, lambda horizon: horizon**2 if in_epochs else horizon)
+    theorem = Theorem(label, completed, st.nothing(), example, lambda horizon: horizon**2 if in_epochs else horizon)
+    for name, number in last_arguments(theorem, example):
+        usable = "finite and, for a step, positive (a diameter or a smoothness that is not assumed is inf)"
+        require(number < math.inf and (number > 0 or name != "step"), f"the schedule's {name}", number, usable)
+    return theorem
 
 
 def _frozen_schedule(first: int) -> Deviation:

@@ -15,6 +15,7 @@ from tailproof_suites.compositional.estimators import estimator_claims_at
 from tailproof_suites.compositional.experiment import EXPERIMENT
 from tailproof_suites.compositional.properties import property_claims
 from tailproof_suites.compositional.rates import rates_at
+from tailproof_suites.compositional.theorems import THEOREMS
 
 
 def _claims() -> Iterator[Claim]:
@@ -29,5 +30,8 @@ def _claims() -> Iterator[Claim]:
 
 
 SUITE = Suite(
-    (NSCG_M, NSCG_S), _claims, lambda p: chain(rates_at(p), estimator_claims_at(p), bounds_at(p)), (EXPERIMENT,)
+    (NSCG_M, NSCG_S),
+    _claims,
+    lambda p: chain(rates_at(p), estimator_claims_at(p), bounds_at(p), *(each.claims_at(p) for each in THEOREMS)),
+    (EXPERIMENT,),
 )

@@ -18,7 +18,7 @@ def _stated(algorithm: Algorithm, number: int, schedule: Derivation, exponent: E
         error="gradient norm",
         exponent=exponent,
     )
-    return replace(stated, source=f"{PAPER}, Theorem {number}", quick=False)
+    return replace(stated, source=f"{PAPER}, Theorem {number}", built_in=True)
 
 
 THEOREMS = (

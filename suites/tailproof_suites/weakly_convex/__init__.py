@@ -15,6 +15,7 @@ from tailproof_suites.weakly_convex.lemmas import lemma_claims
 from tailproof_suites.weakly_convex.levels import levels, levels_at
 from tailproof_suites.weakly_convex.rates import rates, rates_at
 from tailproof_suites.weakly_convex.tails import tails, tails_at
+from tailproof_suites.weakly_convex.theorems import THEOREMS
 
 _DEFINED_IN = {"sgd": "Algorithm 1", "clip-sgd": "Algorithm 2"}
 
@@ -27,11 +28,12 @@ def _claims() -> Iterator[Claim]:
         yield from edge_claims(algorithm, source)
         yield from invariance_claims(algorithm, source)
     yield from chain(lemma_claims(), rates(), levels(), tails(), bounds())
+    yield from (claim for theorem in THEOREMS for claim in theorem.claims())
 
 
 SUITE = Suite(
     ALGORITHMS,
     _claims,
-    lambda p: chain(rates_at(p), levels_at(p), tails_at(p), bounds_at(p)),
+    lambda p: chain(rates_at(p), levels_at(p), tails_at(p), bounds_at(p), *(each.claims_at(p) for each in THEOREMS)),
     (figure_1.EXPERIMENT, figure_4.EXPERIMENT, bert.EXPERIMENT),
 )

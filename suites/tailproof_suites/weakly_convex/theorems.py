@@ -12,12 +12,12 @@ from tailproof_suites.weakly_convex.algorithms import CLIP_SGD, PAPER, SGD
 def _stated(algorithm: Algorithm, result: str, suffix: str = "", **statement: Any) -> StatedTheorem:
     label = result.lower().replace(" e.", " E.").replace(" ", "-") + suffix
     stated = stated_theorem(algorithm, label, error="squared Moreau gradient norm", **statement)
-    return replace(stated, source=f"{PAPER}, {result}", quick=False)
+    return replace(stated, source=f"{PAPER}, {result}", built_in=True)
 
 
-_BOUNDED = {"problems": "weakly convex, bounded domain", "noise": "p-th moment"}
-_MOMENT = {"problems": "weakly convex", "noise": "p-th moment", "exponent": lambda p: 1 / p - 1}
-_WEIBULL = {
+_BOUNDED: dict[str, Any] = {"problems": "weakly convex, bounded domain", "noise": "p-th moment"}
+_MOMENT: dict[str, Any] = {"problems": "weakly convex", "noise": "p-th moment", "exponent": lambda p: 1 / p - 1}
+_WEIBULL: dict[str, Any] = {
     "problems": "weakly convex",
     "noise": "sub-Weibull",
     "exponent": -1 / 2,

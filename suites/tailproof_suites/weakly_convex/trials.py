@@ -12,8 +12,6 @@ from tailproof_reference.noise import Along, Law
 from tailproof_reference.problems import Noisy, WeaklyConvex
 from tailproof_reference.schedules.weakly_convex import Constants
 
-THETAS = (0.5, 1.0, 2.0, 3.0)
-
 
 def instance(objective: WeaklyConvex, law: Law | None, *, start: float = 0.0, **chosen: Any) -> Instance:
     """A problem with noise along the diagonal. Any constant that is not `chosen` is the objective's own."""

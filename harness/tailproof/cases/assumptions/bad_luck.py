@@ -37,7 +37,7 @@ class Planted(Law):
         law, q, within = self.law, self.probability, 0 <= block < self.count
         if n == 1 and not within:
             return law.sample(source, rows)
-        small, large = np.zeros((rows, len(source.runs))), np.float64(law.scale)
+        small, large = np.zeros((rows, len(source.runs))), np.array(law.scale)
         if isinstance(law, Pareto):
             ranks, signs = source.uniform(2 * rows).reshape(2, rows, -1)
             small = np.copysign(law.scale * (q + (1 - q) * ranks) ** (-1 / law.tail_index), signs - 0.5)

@@ -19,7 +19,7 @@ from tailproof_reference.validation import require
 _FUNCTIONS = ("weakly convex", "convex", "strongly convex", "smooth", "compositional")
 _DOMAINS = ("bounded domain", "unconstrained")
 _STARTS = (0.0, 1.0, -1.0, 0.5, -0.5, 0.25, -0.25)  # in units of length. The side matters under skewed noise.
-_DIMENSIONS = ((1, Along), (2, Along), (2, Radial), (4, Radial))
+_DIMENSIONS = ((1, Along), (2, Along), (3, Radial))
 _CONDITION = 4  # L / mu of the strongly convex class
 _NO_KNEE = 1e100  # a Huber function with this slope is a parabola wherever a run can go
 _NOISY_CHANNELS = (
@@ -71,7 +71,7 @@ class Well(Separable):
 
 @dataclass(frozen=True)
 class SingleLevel:
-    """Functions of one to four variables, least at 0, whose subgradients have a norm of at most 1.
+    """Functions of one to three variables, least at 0, whose subgradients have a norm of at most 1.
 
     Only an unconstrained strongly convex function, which cannot have such a bound, has none.
     """

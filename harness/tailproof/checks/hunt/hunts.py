@@ -183,9 +183,9 @@ def _hardest_scale(hunter: Hunter, settings: Sequence[Setting]) -> list[Setting]
     if not (rivals := [each for each in rivals if each.share <= min(max(_ROOM * usual, _CLEAR), _UNCONVERGED)]):
         raise EarlyVerdictError(
             Verdict.INCONCLUSIVE,
-            f"Not refuted, and not tested: at T = {settings[0].horizon:,} the worst error is over {_UNCONVERGED:.0%} of "
-            "that at the start, at every size of noise and problem. Either the method does not converge, or it needs "
-            "longer horizons: set them with horizons=",
+            f"Not refuted, and not tested: at T = {settings[0].horizon:,} the worst error is over {_UNCONVERGED:.0%} "
+            "of that at the start, at every size of noise and problem. Either the method does not converge, or it "
+            "needs longer horizons: set them with horizons=",
         )
     rivals = sorted(rivals, key=lambda each: -each.scale[0].sigma)  # noise is what a false bound most often overlooks
     span = math.log(settings[-1].horizon / settings[0].horizon)

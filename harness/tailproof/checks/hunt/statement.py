@@ -1,12 +1,13 @@
 """A theorem as a paper states it, at one value of p or theta."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from tailproof.basics.errors import CandidateError, users_frames
 from tailproof.cases.assumptions.knobs import Setting
 from tailproof.cases.assumptions.noise import NoiseClass
 from tailproof.cases.assumptions.problems import Compositions, SingleLevel
@@ -15,6 +16,7 @@ from tailproof.checks.hunt.errors import Error
 from tailproof.definitions.algorithms import Theorem
 from tailproof.simulation.ensemble import Trial
 
+SCHEDULES = ("step", "threshold")
 _FAR = 2**36  # a horizon at which a schedule has taken its final form
 
 
@@ -64,9 +66,21 @@ class Statement:
     def _log_arguments(self, setting: Setting) -> Any:
         """The logarithm of each number in the last step's arguments, and of its distance from 1, as for a momentum."""
         sizes = []
-        for value in self.theorem.schedule(self.constants(setting)).values():
-            last: Callable[[int], Any] = value if callable(value) else lambda t, value=value: value
-            for number in np.ravel(np.array(last(self.steps(setting)), dtype=object)):
-                if isinstance(number, int | float):
-                    sizes += [number, 1 - number if number <= 1 and not callable(value) else number]
+        for name, number in last_arguments(self.theorem, self.constants(setting)):
+            sizes += [number, 1 - number if number <= 1 and name not in SCHEDULES else number]
         return np.array([math.log(max(abs(size), 1e-300)) for size in sizes])
+
+
+def last_arguments(theorem: Theorem, constants: Any) -> list[tuple[str, Any]]:
+    """Each number among the arguments of a run's last step, with its argument's name."""
+    try:
+        arguments, t = theorem.schedule(constants), theorem.steps(constants.horizon)
+        last = {name: value(t) if callable(value) else value for name, value in arguments.items()}
+    except Exception as error:
+        where = f"at T = {constants.horizon:,}"
+        raise CandidateError(
+            f"has a schedule that raised {type(error).__name__} {where}: {error}",
+            [*users_frames(error), repr(constants)],
+        ) from error
+    numbers = ((name, each) for name, value in last.items() for each in np.ravel(np.array(value, dtype=object)))
+    return [(name, each) for name, each in numbers if isinstance(each, Real)]

@@ -84,7 +84,8 @@ class Hunter:
             trial, key = self.statement.trial(instance, setting), derive_key(self.key, purpose, setting[2:])
             scores = simulate(self.candidate.for_ensembles(), trial, key, runs).scores
             scores = np.clip(np.nan_to_num(scores, nan=math.inf), math.exp(-_LARGEST_LOG), math.exp(_LARGEST_LOG))
-            self._measured[name] = Measurement(*map(float, self._summary(contender)(scores)), runs)
+            log, variance = self._summary(contender)(scores)
+            self._measured[name] = Measurement(float(log), float(variance), runs)
             self.tried += purpose == "search"
         return self._measured[name]
 

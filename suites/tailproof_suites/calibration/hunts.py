@@ -1,0 +1,99 @@
+"""How often the search for a worst instance refutes false theorems, and true ones."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cache, partial
+
+from rich.text import Text
+
+from tailproof.basics.profiles import ORDERS, PROFILES
+from tailproof.checking.judging import judge
+from tailproof.checks.hunt.hunts import RateHunt
+from tailproof.definitions.candidates import Candidate
+from tailproof.definitions.claims import Claim
+from tailproof.execution.dispatch import Dispatcher, Job
+from tailproof.execution.workers import NoAnswer
+from tailproof.records.results import Verdict
+from tailproof.views import terminal
+from tailproof_suites.calibration import theorems
+from tailproof_suites.common.theorems import StatedTheorem
+from tailproof_suites.compositional.theorems import THEOREMS as COMPOSITIONAL
+from tailproof_suites.weakly_convex.theorems import THEOREMS as WEAKLY_CONVEX
+
+IMPROVEMENT = 0.1
+_BUILT_IN = {each.label: each for each in (*WEAKLY_CONVEX, *COMPOSITIONAL)}
+# Those whose bound has no power of log T, which would take up more than the improvement, and is attained.
+_SHARP = ("theorem-4.2-fixed", "corollary-4.3", "corollary-4.5", "theorem-E.1-fixed", "theorem-1", "theorem-3")
+_ANSWERS = ("refuted", "attained", "not refuted", "inconclusive")
+
+
+def _usual(stated: StatedTheorem) -> list[Claim]:
+    """Its claims at p = 1.5 or theta = 1."""
+    return [*stated.claims_at(1.5)] or [
+        each for each in stated.claims() if not each.name.endswith(("=0.5", "=2", "=3"))
+    ]
+
+
+def improved(claim: Claim) -> Claim:
+    assert isinstance(claim.check, RateHunt)
+    statement = claim.check.statement
+    return replace(claim, check=RateHunt(replace(statement, exponent=statement.exponent - IMPROVEMENT)))
+
+
+@cache
+def _cases(part: str) -> Mapping[str, tuple[Claim, bool]]:
+    """Each claim by its name, and whether it is true. Of a false theorem in high probability, the tail is false."""
+    if part == "sharpness":
+        sharp = [_usual(each)[0] for each in (*(_BUILT_IN[label] for label in _SHARP), theorems.NORMALIZED_MOMENTUM)]
+        better = {f"{each.name}, improved": (improved(each), False) for each in sharp}
+        true, false = [*sharp, _usual(_BUILT_IN["theorem-5.1-fixed"])[-1]], [*theorems.FALSE_TAILS]
+    else:
+        true = [claim for each in _BUILT_IN.values() for claim in each.claims()]
+        true += [claim for each in _BUILT_IN.values() for p in ORDERS for claim in each.claims_at(p)]
+        true += [claim for each in theorems.TRUE for claim in _usual(each)]
+        better, false = {}, [*theorems.FALSE]
+    wrong = {claim.name: (claim, False) for claim in (_usual(each)[-1] for each in false)}
+    return {claim.name: (claim, True) for claim in true} | better | wrong
+
+
+def _answer(part: str, name: str, seed: int) -> tuple[str, float | None]:
+    claim, _ = _cases(part)[name]
+    assert claim.algorithm
+    found = judge(Candidate.reference(claim.algorithm), claim, PROFILES["quick"], seed)
+    if found.verdict is Verdict.PASS:
+        return "attained" if found.summary.startswith("Attained") else "not refuted", found.estimate
+    return "refuted" if found.verdict is Verdict.FAIL else str(found.verdict), found.estimate
+
+
+def _measured(work: Dispatcher, part: str, seeds: range) -> dict[str, Counter[str]]:
+    cases = _cases(part)
+    jobs = {(name, s): Job(f"{name} {s}", partial(_answer, part, name, s), 15, 1500) for s in seeds for name in cases}
+    answers, counts, rows = work.do(jobs), {}, []
+    for name, (_, true) in cases.items():
+        own = [("error", None) if isinstance(a := answers[name, seed], NoAnswer) else a for seed in seeds]
+        counts[name], slopes = Counter(word for word, _ in own), [slope for _, slope in own if slope is not None]
+        seen = " to ".join(dict.fromkeys(f"{end(slopes):.3f}" for end in (min, max) if slopes))
+        rows.append([name, str(true).lower(), *(str(counts[name][word] or "") for word in _ANSWERS), seen])
+    print(f"\nThe search's answers, at seeds {seeds[0]} to {seeds[-1]}")
+    terminal.show(Text("\n").join(terminal.table(["claim", "it is", *_ANSWERS, "slope"], rows)))
+    return counts
+
+
+def _broken(part: str, counts: Mapping[str, Counter[str]]) -> Iterator[str]:
+    for name, (_, true) in _cases(part).items():
+        yield from [f"the search breaks down on {name}"] * bool(counts[name]["error"])
+        yield from [f"the true {name} is refuted"] * bool(true and counts[name]["refuted"])
+
+
+def sharpness(work: Dispatcher, seeds: range) -> Iterator[str]:
+    """The true claims stand, and those that are slightly better fall, at every seed."""
+    counts = _measured(work, "sharpness", seeds)
+    yield from _broken("sharpness", counts)
+    for name, (_, true) in _cases("sharpness").items():
+        yield from [f"the false {name} is not always refuted"] * (not true and counts[name]["refuted"] < len(seeds))
+
+
+def other_theorems(work: Dispatcher, seed: int) -> Iterator[str]:
+    """Every built-in theorem at every p and theta, and statements from the literature. A false one may escape."""
+    yield from _broken("others", _measured(work, "others", range(seed, seed + 1)))
