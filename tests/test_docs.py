@@ -39,8 +39,8 @@ SMALLER = {
     "reproduce weakly-convex-1": "--set runs=1000 --set steps=20 --set subsample=100 --set p=1.5",
     "reproduce compositional": "--set states=5 --set runs=3 --set budget=30000 --set asc_budget=400 --set steps=0.05",
 }
-# These need a cluster or a model. Tests that are marked `extras` set those up, and run the same calls.
-ELSEWHERE = ("--scheduler", "weakly-convex-bert")
+# These need a cluster or a model, or are searches. Other tests set those up, and run the same calls.
+ELSEWHERE = ("--scheduler", "weakly-convex-bert", "theorem.py", "/hunt")
 
 
 def blocks(language):

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -11,11 +12,15 @@ import pytest
 
 import tailproof
 from tailproof import UsageError
-from tailproof.basics.profiles import PROFILES
+from tailproof.basics.profiles import PROFILES, chosen_profile
 from tailproof.checking.judging import judge
+from tailproof.checking.notices import unused_options
+from tailproof.checking.plan import plan
 from tailproof.definitions.candidates import Candidate
+from tailproof.targets.finding import expand
+from tailproof.targets.locations import InModule
 from tailproof_reference.algorithms import clip_sgd, sgd
-from tailproof_reference.noise import Along, Pareto
+from tailproof_reference.noise import Along, Gaussian, Pareto, SubWeibull
 from tailproof_reference.primitives import transposed_product
 from tailproof_reference.problems import Huber, Noisy
 from tailproof_suites import authoring
@@ -140,3 +145,66 @@ def test_a_file_with_the_name_of_a_standard_module_does_not_stop_the_workers(tmp
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "copy.py").write_bytes(EXAMPLE.read_bytes())
     assert tailproof.check(suites=tmp_path / "copy.py", only="property/repeatable", jobs=1).ok
+
+
+def power_law(exponent, faint=0.0):
+    """A trial whose mean score is T^exponent (1 + faint / T^(1/3)), up to noise of 1%."""
+
+    def trial_at(horizon):
+        size = horizon**exponent * (1 + faint * horizon ** (-1 / 3))
+        return authoring.trial(
+            Noisy(Huber(), Along(Gaussian())), [0], 2, lambda x: size * (1 + x[:, 0]), step=lambda t: 0.01
+        )
+
+    return trial_at
+
+
+def rate_of(trial_at, exponent, profile="quick", **options):
+    claim = authoring.rate(
+        "sgd", "mine", trial_at, horizons=[64, 256, 1024, 4096], exponent=exponent, runs=400, catches=sgd, **options
+    )
+    return judge(Candidate.reference(claim.algorithm), claim, PROFILES[profile], 0)
+
+
+def test_an_interval_that_excludes_the_claim_says_so_and_a_margin_can_make_it_fail():
+    near, exact = rate_of(power_law(-0.278), -0.3), rate_of(power_law(-0.3), -0.3)
+    assert (near.verdict, "the interval excludes -0.3" in near.summary, exact.details) == ("pass", True, ())
+    assert rate_of(power_law(-0.278), -0.3, margin=0.01).verdict == "fail"
+    assert "harder instance" in rate_of(power_law(-0.6), -0.3, two_sided=False).details[0]
+
+
+def test_a_slope_that_still_bends_names_a_horizon_at_which_it_has_settled():
+    found = rate_of(power_law(-0.3, faint=2), -0.3, "standard", margin=0.2)
+    horizon = float(re.search(r"up to T = ([\d,]+)", found.details[-1])[1].replace(",", ""))
+    assert "still bending with T" in found.summary
+    term = 2 * horizon ** (-1 / 3)
+    assert 0.2 / 20 < term / (1 + term) / 3 < 0.2 / 5  # the true distance of the slope from its limit there
+
+
+def test_a_tail_claim_takes_a_margin():
+    trial = authoring.trial(Noisy(Huber(), Along(SubWeibull(1.0))), [0], 2, lambda x: x[:, 0] ** 2, step=lambda t: 0.1)
+    claims = [
+        authoring.tail("sgd", "mine", trial, deltas=(0.1, 1e-6), exponent=1, runs=20_000, catches=sgd, margin=margin)
+        for margin in (None, 1.5)
+    ]
+    verdicts = [judge(Candidate.reference(each.algorithm), each, PROFILES["quick"], 0).verdict for each in claims]
+    assert verdicts == ["fail", "pass"]
+
+
+def test_a_claim_that_catches_nothing_and_options_that_select_nothing_are_reported(run, tmp_path):
+    (tmp_path / "blunt.py").write_text(EXAMPLE.read_text().replace("catches=with_a_fixed_step", "catches=signum"))
+    options = ("--only", "rate,level", "--p", "1.5", "--jobs", 1, "--out", tmp_path, "--json", tmp_path / "found.json")
+    status, out, _ = run("check", "--suite", tmp_path / "blunt.py", *options)
+    report = tailproof.Report.load(tmp_path / "found.json")
+    assert (status, report.results[0].verdict, len(report.notices)) == (0, "warn", 2)
+    for text in out, (tmp_path / "report.html").read_text():
+        assert all(words in text for words in ("catches nothing", "--only level selected nothing", "--p 1.5 selected"))
+
+
+def test_p_selects_among_the_claims_of_a_theorem_and_an_unchecked_suite_is_named():
+    [target] = expand([], (InModule.named("examples/theorem.py"),))
+    chosen = [each.task.check for each in plan([target], chosen_profile("quick", 1.2), ["rate/hunt"], 0)]
+    assert chosen == ["rate/hunt/my-theorem/p=1.2"]
+    assert unused_options(chosen, target.suites, chosen_profile("quick", 1.2), ["rate/hunt"]) == ()
+    [notice] = unused_options(["edge/zero"], target.suites, PROFILES["quick"], [])
+    assert "none of its claims was checked" in notice

@@ -18,7 +18,8 @@ def main() -> None:
     parser.add_argument(
         "parts",
         nargs="*",
-        help="power, rewrites, alarms, tails or splitting, by default all; hunts or theorems; with the extras, reported or diffs",
+        help="power, rewrites, alarms, tails or splitting, by default all; hunts or theorems; "
+        "with the extras, reported or diffs",
     )
     parser.add_argument("--fast", action="store_true", help="a sample of each part, in about a minute")
     parser.add_argument("--seed", type=int, default=100, help="the first; no claim was tuned on 100 or above")

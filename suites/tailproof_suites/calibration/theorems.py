@@ -49,7 +49,8 @@ _VARIANCE: _Words = {"noise": "bounded variance"}
 
 # fmt: off
 NORMALIZED_MOMENTUM = theorem(
-    "nsgd-m", "normalized momentum", **_NORM, **_MOMENT, schedule=_momentum_rule, exponent=lambda p: (1 - p) / (3 * p - 2)
+    "nsgd-m", "normalized momentum", **_NORM, **_MOMENT, schedule=_momentum_rule,
+    exponent=lambda p: (1 - p) / (3 * p - 2)
 )
 FALSE_TAILS = (
     theorem("sgd", "SGD with a tail like log^2 under Pareto noise", **_MOREAU, noise="Pareto", log_delta=2,
@@ -71,7 +72,8 @@ TRUE = (
             schedule=lambda c: {"step": c.diameter / sqrt((c.lipschitz**2 + c.sigma**2) * c.horizon)}),
     theorem("sgd", "convex SGD, last iterate", **_COMPACT | {"at": "last iterate"}, **_VARIANCE, exponent=-1 / 2,
             log_horizon=1, schedule=lambda c: {"step": lambda t: 1 / sqrt(t)}),
-    theorem("sgd", "convex SGD, heavy tails", **_CONVEX, **_MOMENT, exponent=_heavy, schedule=_powers(step=lambda p: -1 / p)),
+    theorem("sgd", "convex SGD, heavy tails", **_CONVEX, **_MOMENT, exponent=_heavy,
+            schedule=_powers(step=lambda p: -1 / p)),
     theorem("sgd", "convex SGD, bounded noise", **_COMPACT, noise="bounded", exponent=-1 / 2, log_delta=1 / 2,
             schedule=lambda c: {"step": c.diameter / (c.lipschitz + c.sigma) / sqrt(c.horizon)}),
     theorem("sgd", "strongly convex SGD", **_STRONG, **_VARIANCE, exponent=-1,
@@ -90,7 +92,8 @@ TRUE = (
     theorem("sgd", "convex SGD, slow decay", **_COMPACT, **_VARIANCE, exponent=-1 / 4, schedule=_powers(step=-1 / 4)),
     theorem("signum", "signs of momentum", **_NORM, **_VARIANCE, exponent=-1 / 4,
             schedule=lambda c: {"step": c.horizon**-0.75, "momentum": 1 - c.horizon**-0.5, "weight_decay": 0.0}),
-    theorem("clip-sgd", "constant clipping, symmetric noise", **_SQUARE, noise="p-th moment, symmetric", exponent=-1 / 2,
+    theorem("clip-sgd", "constant clipping, symmetric noise", **_SQUARE, noise="p-th moment, symmetric",
+            exponent=-1 / 2,
             schedule=lambda c: {"step": 1 / (4 * (1 + c.sigma) * sqrt(c.horizon)), "threshold": 4 * (1 + c.sigma)}),
 )
 FALSE = (
@@ -115,8 +118,8 @@ FALSE = (
             schedule=lambda c: {"step": 0.5 / c.smoothness}),
     theorem("sgd", "smooth SGD, as if the variance were finite", **_SQUARE, **_MOMENT, exponent=-1 / 2,
             schedule=_powers(step=-1 / 2)),
-    theorem("sgd", "a sub-Gaussian tail from a finite variance", **_CONVEX, **_VARIANCE, exponent=-1 / 2, log_delta=1 / 2,
-            schedule=_powers(step=-1 / 2)),
+    theorem("sgd", "a sub-Gaussian tail from a finite variance", **_CONVEX, **_VARIANCE, exponent=-1 / 2,
+            log_delta=1 / 2, schedule=_powers(step=-1 / 2)),
     theorem("sgd", "suboptimality without convexity", **_CONVEX | {"problems": "smooth"}, **_VARIANCE, exponent=-1 / 2,
             schedule=_powers(step=-1 / 2)),
 )
