@@ -9,7 +9,9 @@ import numpy as np
 from . import w1
 
 _BACK = np.ascontiguousarray(w1.VECTORS.T * (2 / w1.MEASUREMENTS))
-_NUMPY_BLOCK, _JAX_BLOCK = 2000, 1000  # runs
+NUMPY_BLOCKS = (2000, 10_000)
+"""Runs in a block. Which is faster depends on the machine and its load, so the race has both."""
+_JAX_BLOCK = 1000  # larger ones are no faster
 
 
 def _numpy_block(runs: int, steps: int, rng: np.random.Generator) -> Any:
@@ -37,10 +39,10 @@ def _numpy_block(runs: int, steps: int, rng: np.random.Generator) -> Any:
     return total.T / steps
 
 
-def tuned_numpy(runs: int, steps: int) -> Callable[[], Any]:
+def tuned_numpy(runs: int, steps: int, block: int = NUMPY_BLOCKS[0]) -> Callable[[], Any]:
     def run() -> Any:
         rng = np.random.Generator(np.random.SFC64(1))
-        sizes = (min(_NUMPY_BLOCK, runs - first) for first in range(0, runs, _NUMPY_BLOCK))
+        sizes = (min(block, runs - first) for first in range(0, runs, block))
         return np.concatenate([_numpy_block(size, steps, rng) for size in sizes])
 
     return run

@@ -52,17 +52,18 @@ def samplers(rounds: int) -> None:
 
 
 def ensembles(runs: int, steps: int, rounds: int) -> None:
+    tuned = {f"tuned NumPy, blocks of {size}": peers.tuned_numpy(runs, steps, size) for size in peers.NUMPY_BLOCKS}
+    tuned["tuned optax"] = peers.tuned_optax(runs, steps)
     contenders = {
         "reference": w1.through_tailproof("reference.clip-sgd", runs, steps),
         "user's generator": w1.through_tailproof(plain_numpy, runs, steps),
-        "tuned NumPy": peers.tuned_numpy(runs, steps),
-        "tuned optax": peers.tuned_optax(runs, steps),
+        **tuned,
     }
     medians = [w1.median_value(work()) for work in contenders.values()]
     if max(medians) > (1 + _AGREEMENT) * min(medians):
         raise SystemExit(f"the contenders do not solve the same problem: their median values are {medians}")
     times = race(contenders, rounds, runs * steps)
-    peer = min(times["tuned NumPy"], times["tuned optax"])
+    peer = min(times[name] for name in tuned)
     for (name, nanoseconds), median in zip(times.items(), medians, strict=True):
         print(f"W1, {name}: {nanoseconds:.0f} ns per step, ratio {peer / nanoseconds:.2f}, median value {median:.3f}")
     ours = times["reference"]

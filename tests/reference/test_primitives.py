@@ -36,6 +36,13 @@ def test_hypot_matches_numpy_at_every_size(order):
     assert hypot(np.zeros((2, 3)), np.zeros((2, 3))).tolist() == [[0, 0, 0]] * 2
 
 
+def test_a_run_among_many_is_clipped_as_it_is_alone():
+    rng = np.random.default_rng(0)
+    v = rng.normal(size=(600, 7)) * 10.0 ** rng.choice([-200, 0, 200], (600, 1))
+    for operation in norm, normalize, lambda v: clip(v, 2.5):
+        np.testing.assert_array_equal(operation(v), np.vstack([operation(run[None]) for run in v]))
+
+
 def test_special_values():
     v = np.array([[0, 0], [math.inf, 1], [3, 4], [math.nan, 1]])
     np.testing.assert_allclose(clip(v, 1), [[0, 0], [1, 0], [0.6, 0.8], [math.nan] * 2])

@@ -13,9 +13,14 @@ from tailproof.definitions.candidates import Candidate
 from tailproof.definitions.oracles import StepOracle
 from tailproof_reference.interfaces import Floats, Points
 
-_BLOCK_ENTRIES = 36_000  # entries of x in one block of runs, so that its arrays stay in a core's cache
+_BLOCK_ENTRIES = 100_000  # entries of x in one block of runs: Python's share is small, and the arrays stay in the cache
+_MEASURED_ENTRIES = 36_000  # the most entries of several iterates that are measured in one call
 _MOST_TOGETHER = 32  # the most iterates that are measured in one call
 _PATH_ENTRIES = 2**20  # entries of the trajectories that are held at once for an unbatched candidate
+
+# Having freed an array of this size once, glibc keeps twice as much freed memory. Otherwise it hands a block's arrays
+# back to the system in every step, and the next step pays for new pages.
+np.empty(20 * _BLOCK_ENTRIES)
 
 Score: TypeAlias = Callable[[Iterator[Points]], Floats]
 """A function from x[1], x[2], ... to one number for each run. An iterate is valid only until the next is taken."""
@@ -105,7 +110,7 @@ def steps_to(goal: float, progress: Callable[[Points], Floats]) -> Score:
 def _measured(measure: Callable[[Points], Floats], iterates: Iterator[Points]) -> Iterator[Floats]:
     """Yield `measure` of each iterate. With few runs the call overhead dominates, so several iterates share a call."""
     first = next(iterates)
-    (runs, dimension), together = first.shape, min(_BLOCK_ENTRIES // first.size, _MOST_TOGETHER)
+    (runs, dimension), together = first.shape, min(_MEASURED_ENTRIES // first.size, _MOST_TOGETHER)
     iterates = chain([first], iterates)
     if together < 2:
         yield from map(measure, iterates)

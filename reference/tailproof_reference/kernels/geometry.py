@@ -3,10 +3,11 @@
 import numpy as np
 
 from tailproof_reference.interfaces import Floats
-from tailproof_reference.kernels.jit import fma, inline, kernel
+from tailproof_reference.kernels.jit import U, fma, inline, kernel
 
 # Between these a sum of squares has neither overflowed nor lost digits to underflow.
 _SMALLEST_SAFE, _LARGEST_SAFE = 1e-150, 1e150
+_STRETCH = 256  # runs whose entries are still in the first-level cache when their norms are known
 
 
 @inline
@@ -15,29 +16,22 @@ def _is_unsafe(naive_norm: float) -> bool:
 
 
 @inline
-def _naive_norms(x: Floats) -> Floats:
-    out, d = np.zeros(x.shape[1]), len(x)
+def _naive_norms(x: Floats, first: int, count: int, out: Floats) -> None:
+    """Those of `count` columns from `first`."""
+    d = len(x)
+    for k in range(count):
+        out[k] = 0.0
     for j in range(0, d - 3, 4):  # four rows at a pass, in the order that one at a pass would take
         x0, x1, x2, x3 = x[j], x[j + 1], x[j + 2], x[j + 3]
-        for r in range(out.size):
-            out[r] = fma(x3[r], x3[r], fma(x2[r], x2[r], fma(x1[r], x1[r], fma(x0[r], x0[r], out[r]))))
+        for k in range(count):
+            r = U(first + k)  # unsigned, so that there is no test for a negative index
+            out[k] = fma(x3[r], x3[r], fma(x2[r], x2[r], fma(x1[r], x1[r], fma(x0[r], x0[r], out[k]))))
     for j in range(d - d % 4, d):
         row = x[j]
-        for r in range(out.size):
-            out[r] = fma(row[r], row[r], out[r])
-    for r in range(out.size):
-        out[r] = np.sqrt(out[r])
-    return out
-
-
-@inline
-def _scaled(x: Floats, factors: Floats) -> Floats:
-    out = np.empty(x.shape)
-    for j in range(x.shape[0]):
-        row, o = x[j], out[j]
-        for r in range(o.size):
-            o[r] = row[r] * factors[r]
-    return out
+        for k in range(count):
+            out[k] = fma(row[U(first + k)], row[U(first + k)], out[k])
+    for k in range(count):
+        out[k] = np.sqrt(out[k])
 
 
 @inline
@@ -57,7 +51,8 @@ def _polar(x: Floats, r: int, direction: Floats) -> float:
 
 @kernel
 def norms(x: Floats) -> Floats:
-    out, direction = _naive_norms(x), np.empty(x.shape[0])
+    out, direction = np.empty(x.shape[1]), np.empty(x.shape[0])
+    _naive_norms(x, 0, out.size, out)
     for r in range(out.size):
         if out[r] < _SMALLEST_SAFE or out[r] > _LARGEST_SAFE:
             out[r] = _polar(x, r, direction)
@@ -67,21 +62,26 @@ def norms(x: Floats) -> Floats:
 @kernel
 def rescale(x: Floats, length: float, only_longer: bool) -> Floats:
     """Give each column, or each that is longer, the given length. Zero stays zero."""
-    naive, direction = _naive_norms(x), np.empty(x.shape[0])
-    factors = np.empty(naive.size)
+    (d, runs), out = x.shape, np.empty(x.shape)
+    naive, factors, direction = np.empty(min(runs, _STRETCH)), np.empty(min(runs, _STRETCH)), np.empty(d)
     # Columns at or under `keep` stay as they are, so how far under they are need not be known.
     keep = length if only_longer else 0.0
     smallest = 0.0 if keep > _SMALLEST_SAFE else _SMALLEST_SAFE
-    unsafe = 0
-    for r in range(naive.size):
-        factors[r] = 1.0 if naive[r] <= keep else length / naive[r]
-        unsafe += (naive[r] < smallest) | (naive[r] > _LARGEST_SAFE)
-    out = _scaled(x, factors)
-    for r in range(naive.size if unsafe else 0):
-        if naive[r] < smallest or naive[r] > _LARGEST_SAFE:
-            kept = _polar(x, r, direction) <= keep
-            for j in range(x.shape[0]):
-                out[j, r] = x[j, r] if kept else length * direction[j]
+    for first in range(0, runs, _STRETCH):
+        count, unsafe = min(_STRETCH, runs - first), 0
+        _naive_norms(x, first, count, naive)
+        for k in range(count):
+            factors[k] = 1.0 if naive[k] <= keep else length / naive[k]
+            unsafe += (naive[k] < smallest) | (naive[k] > _LARGEST_SAFE)
+        for j in range(d):
+            row, o = x[j], out[j]
+            for k in range(count):
+                o[U(first + k)] = row[U(first + k)] * factors[k]
+        for k in range(count if unsafe else 0):
+            if naive[k] < smallest or naive[k] > _LARGEST_SAFE:
+                kept = _polar(x, first + k, direction) <= keep
+                for j in range(d):
+                    out[j, first + k] = x[j, first + k] if kept else length * direction[j]
     return out
 
 

@@ -34,15 +34,33 @@ def tabulate(exponent: float) -> Floats:
 
 
 @inline
+def polynomial(power: Floats) -> tuple[float, ...]:
+    """As a tuple, which stays in registers."""
+    return to_fixed_tuple(power[:_TERMS], _TERMS)
+
+
+@inline
+def of_mantissa(c: tuple[float, ...], x: float) -> float:
+    """m^a, where `c` is the `polynomial`."""
+    s = fma(2.0, as_float(as_bits(x) & U(_MANTISSA) | U(_ONE_BITS)), -3.0)
+    s2 = s * s
+    s4, q3, q2, q1, q0 = s2 * s2, c[0], c[1], c[2], c[3]  # four chains, which the processor overlaps
+    for k in range(4, _TERMS, 4):
+        q3, q2, q1, q0 = fma(q3, s4, c[k]), fma(q2, s4, c[k + 1]), fma(q1, s4, c[k + 2]), fma(q0, s4, c[k + 3])
+    return fma(fma(q3, s, q2), s2, fma(q1, s, q0))
+
+
+@inline
+def place(x: float) -> np.uint64:
+    """Where the table has 2^(k a). Looking it up does not vectorize, so that needs a pass of its own."""
+    return U(_TERMS) + (as_bits(x) << U(1) >> U(53))
+
+
+@inline
 def raise_to(power: Floats, row: Floats, scratch: Floats) -> None:
-    """In place, for positive and normal entries. A table lookup does not vectorize, so it has a pass of its own."""
-    c = to_fixed_tuple(power[:_TERMS], _TERMS)
+    """In place, for positive and normal entries."""
+    c = polynomial(power)
     for r in range(row.size):
-        scratch[r] = power[U(_TERMS) + (as_bits(row[r]) << U(1) >> U(53))]
+        scratch[r] = power[place(row[r])]
     for r in range(row.size):
-        s = fma(2.0, as_float(as_bits(row[r]) & U(_MANTISSA) | U(_ONE_BITS)), -3.0)
-        s2 = s * s
-        s4, q3, q2, q1, q0 = s2 * s2, c[0], c[1], c[2], c[3]  # four chains, which the processor overlaps
-        for k in range(4, _TERMS, 4):
-            q3, q2, q1, q0 = fma(q3, s4, c[k]), fma(q2, s4, c[k + 1]), fma(q1, s4, c[k + 2]), fma(q0, s4, c[k + 3])
-        row[r] = scratch[r] * fma(fma(q3, s, q2), s2, fma(q1, s, q0))
+        row[r] = scratch[r] * of_mantissa(c, row[r])

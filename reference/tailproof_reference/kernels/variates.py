@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from tailproof_reference.interfaces import Floats
 from tailproof_reference.kernels.elementary import exp, log, signed, sinpi
-from tailproof_reference.kernels.jit import U, fma, inline, kernel
-from tailproof_reference.kernels.power import raise_to
+from tailproof_reference.kernels.jit import U, as_bits, as_float, fma, inline, kernel
+from tailproof_reference.kernels.power import of_mantissa, place, polynomial, raise_to
 
 Words: TypeAlias = NDArray[np.uint64]
 
@@ -67,15 +67,17 @@ def uniform(bits: Words) -> Floats:
 @kernel
 def pareto(bits: Words, power: Floats, scale: float, mean: float, symmetric: bool) -> Floats:
     """scale U^power - mean, with a random sign if symmetric."""
-    out, scratch, sign_bit = np.empty(bits.shape), np.empty(_STRETCH), U(symmetric)
-    every_word, every_variate = bits.reshape(-1), out.reshape(-1)
+    out, scratch, sign_bit = np.empty(bits.shape), np.empty(_STRETCH, np.uint64), U(symmetric)
+    every_word, every_variate, c = bits.reshape(-1), out.reshape(-1), polynomial(power)
     for first in range(0, bits.size, _STRETCH):
         w, o = every_word[first : first + _STRETCH], every_variate[first : first + _STRETCH]
+        for r in range(o.size):  # `raise_to`, with its work folded into the passes before and after it
+            u = _unit(w[r])
+            o[r], scratch[r] = of_mantissa(c, u), place(u)
         for r in range(o.size):
-            o[r] = _unit(w[r])
-        raise_to(power, o, scratch)
+            scratch[r] = as_bits(power[scratch[r]])
         for r in range(o.size):
-            o[r] = signed(fma(scale, o[r], -mean), w[r] & sign_bit)
+            o[r] = signed(fma(scale, o[r] * as_float(scratch[r]), -mean), w[r] & sign_bit)
     return out
 
 
