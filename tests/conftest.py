@@ -1,5 +1,6 @@
 import gc
 import os
+import pickle
 import shutil
 import sys
 from collections import Counter
@@ -41,6 +42,14 @@ def prepared_here(monkeypatch):
     """Runs are prepared in this process, which spares a test of an error message the start of a worker."""
     monkeypatch.setattr(Dispatcher, "prepare", lambda self, doing, work, **options: work())
     monkeypatch.setattr(executors, "Pool", lambda preload, ahead=0: Pool(preload))
+
+
+@pytest.fixture
+def done_here(monkeypatch, prepared_here):
+    """The jobs are done in this process too, which has imported the libraries already. The list gets each job."""
+    done = []
+    monkeypatch.setattr(Pool, "call", lambda self, job, limit: (done.append(job), pickle.loads(job)())[1])
+    return done
 
 
 @pytest.fixture

@@ -15,6 +15,8 @@ import pytest
 
 import tailproof
 from tailproof.basics.profiles import ORDERS
+from tailproof.comparison import plan
+from tailproof.comparison.race import Design
 from tailproof.definitions.declaration import declaration_of
 from tailproof.targets import catalog
 
@@ -89,7 +91,10 @@ def test_python(code):
     "line",
     cases((line, line) for line in LINES if line.startswith("tailproof") and not any(map(line.count, ELSEWHERE))),
 )
-def test_command(run, line):
+def test_command(run, line, request, monkeypatch):
+    if line.startswith("tailproof compare"):  # tests/harness/comparison has races in real workers and at full size
+        request.getfixturevalue("done_here")
+        monkeypatch.setitem(plan._DESIGNS, "quick", Design(budget=16, runs=200, tuning_runs=8))
     if "exec:" in line:
         subprocess.run(shlex.split(next(each for each in LINES if each.startswith("cc "))), check=True)
     command = line.removeprefix("tailproof ")

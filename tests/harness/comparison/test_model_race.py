@@ -2,7 +2,6 @@ import csv
 import gc
 import itertools
 import math
-import pickle
 import random
 import runpy
 import subprocess
@@ -17,7 +16,6 @@ from tailproof import Report, UsageError
 from tailproof.comparison.models.design import Design
 from tailproof.comparison.models.finding import located
 from tailproof.comparison.models.jobs import Work
-from tailproof.execution import workers
 from tailproof.records.numbers import DIVERGED
 from tailproof.targets.finding import expand, parse
 from tailproof.views import model_tables
@@ -32,12 +30,9 @@ SMALL = {"steps": 8, "runs": 3, "trials": 8}
 
 
 @pytest.fixture
-def here(monkeypatch, prepared_here):
-    """The jobs are done in this process too. The list gets each one."""
-    done = []
+def here(monkeypatch, done_here):
     monkeypatch.setattr("tailproof.comparison.models.probes._TIMED_SECONDS", 0)
-    monkeypatch.setattr(workers.Pool, "call", lambda self, job, limit: (done.append(job), pickle.loads(job)())[1])
-    return done
+    return done_here
 
 
 def work(model, steps=8, **design):
@@ -98,6 +93,16 @@ def test_a_race_names_its_winner_and_the_lines_that_it_prints_give_the_raced_los
     page = (tmp_path / "report.html").read_text("utf-8")
     assert (page.count("<img"), "torch.clip-sgd wins</h1>" in page) == (6, True)
     assert run("report", tmp_path / "results.json")[:2] == (1, out)
+
+
+@pytest.mark.usefixtures("here")
+def test_a_race_in_which_nothing_trains_says_so_and_a_name_stays_text(tmp_path):
+    name = "=<b>\x1b[1m"
+    wild = tailproof.from_torch(lambda params: torch.optim.SGD(params, lr=1e30), name=name)
+    report = tailproof.compare(wild, "torch.optim:SGD(lr=1e20)", model=LINEAR, jobs=1, out=tmp_path, **SMALL)
+    assert (report.model_comparison.winner, str(report).count("3 of 3")) == (None, 2)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert ("&lt;b&gt;" in page, "<b>" in page, "\x1b" in page + str(report)) == (True, False, False)
 
 
 @pytest.mark.parametrize(
