@@ -12,8 +12,6 @@ from tailproof_reference.noise import Along, Law
 from tailproof_reference.problems import Noisy, WeaklyConvex
 from tailproof_reference.schedules.weakly_convex import Constants
 
-THETAS = (0.5, 1.0, 2.0, 3.0)
-
 
 def instance(objective: WeaklyConvex, law: Law | None, *, start: float = 0.0, **chosen: Any) -> Instance:
     """A problem with noise along the diagonal. Any constant that is not `chosen` is the objective's own."""
@@ -43,7 +41,8 @@ def trial(instance: Instance, *, late: bool = False, weight_factor: int = 2) -> 
         gradient = objective.moreau_gradient(x, weight)
         return np.einsum("rd,rd->r", gradient, gradient)
 
-    return Trial(instance, c.horizon, time_average(squared_gradient, after=c.horizon // 2 * late))
+    error = "mean squared Moreau gradient over a run" + "'s second half" * late
+    return Trial(instance, c.horizon, time_average(squared_gradient, after=c.horizon // 2 * late), error=error)
 
 
 def crossover_sigma(p: float, horizon: int, lipschitz: float = 1.0) -> float:
