@@ -1,0 +1,255 @@
+"""The search for the worst instance in each setting.
+
+A bound hides a constant, so the slope on one instance refutes nothing: an error far under the bound may stay level, or
+even grow. What must fall as claimed is the worst error over all instances with the same constants. A search can only
+underestimate that. It works hardest in the first setting, where that would be a false alarm and where runs are short.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tailproof.cases.assumptions.knobs import Knobs, Setting
+from tailproof.cases.case import Case, Instance
+from tailproof.cases.search import climb
+from tailproof.checks.hunt.statement import Statement
+from tailproof.definitions.candidates import Candidate
+from tailproof.numerics import statistics
+from tailproof.simulation.ensemble import Trial, simulate, time_average
+from tailproof_reference.randomness import derive_key
+
+SIGMAS = (1.0, 0.5, 2.0, 0.25, 4.0, 0.1, 10.0, 0.03, 0.01)
+_SETTLED = 0.08  # a schedule's exponents may be this much further from their final values than at the best constants
+_SEARCH_RUNS, _RUNOFF_RUNS = 256, 2048
+_FINALISTS = 4  # a search's scores are noisy, so this many of its best instances are measured again with more runs
+_FIRST_TRIES, _FEWEST_TRIES, _RANDOM_SHARE = 120, 3, 0.3
+_COMPLEXITY = 0.004  # taken off the log error for each knob that is not 0, so that a tie goes to the simpler instance
+_LARGEST_LOG = 300.0  # of an error, so that a diverged run has a finite mean and variance
+_PROBED_STEPS = 8
+
+# The hard families of the suites: a long way down, rare spikes, frequent ones, and skewed noise.
+_WALL = Knobs(start=1, faintness=4)
+_HARD = (
+    _WALL,
+    Knobs(start=1),
+    Knobs(start=1, frequency=6),
+    Knobs(start=2, law=1),
+    Knobs(start=1, law=1, frequency=8),
+    Knobs(start=2, law=1, frequency=12, shape=1, curvature=2),
+)
+_HARD_EVENTS = (
+    Knobs(start=1),
+    Knobs(start=1, frequency=6),
+    Knobs(start=1, frequency=5, tail=6),
+    Knobs(start=1, law=1, frequency=1, flatness=4),
+)
+
+
+class Contender(NamedTuple):
+    instance: Instance
+    knobs: Knobs | None
+    """None for a stored instance."""
+    planted: bool = False
+
+
+class Measurement(NamedTuple):
+    log: float
+    variance: float
+    runs: int
+
+
+@dataclass
+class Hunter:
+    """Finds and measures instances. The error is the mean or, for a bound in high probability, a quantile."""
+
+    statement: Statement
+    candidate: Candidate
+    key: int
+    effort: float = 1.0
+    most_spikes: int | None = None
+    """For small deltas, the largest `frequency` of the planted events. None if none are planted."""
+    tried: int = 0
+    _measured: dict[Any, Measurement] = field(default_factory=dict)
+    _samples: dict[Setting, list[int]] = field(default_factory=dict)
+
+    def measure(self, contender: Contender, setting: Setting, runs: int, purpose: str = "search") -> Measurement:
+        """Instances meet the same noise if they are measured for the same purpose, and independent noise otherwise."""
+        instance = contender.instance
+        name = repr((instance.problem, instance.start, setting, runs, purpose))
+        if name not in self._measured:
+            trial, key = self.statement.trial(instance, setting), derive_key(self.key, purpose, setting[2:])
+            scores = simulate(self.candidate.for_ensembles(), trial, key, runs).scores
+            scores = np.clip(np.nan_to_num(scores, nan=math.inf), math.exp(-_LARGEST_LOG), math.exp(_LARGEST_LOG))
+            log, variance = self._summary(contender)(scores)
+            self._measured[name] = Measurement(float(log), float(variance), runs)
+            self.tried += purpose == "search"
+        return self._measured[name]
+
+    def _summary(self, contender: Contender) -> statistics.Summary:
+        if self.statement.log_delta is None:
+            return statistics.log_mean
+        return statistics.log_quantile(0.5 if contender.planted else Setting._field_defaults["delta"])
+
+    def batch_sizes(self, setting: Setting) -> list[int]:
+        """The sizes of the samples that a run draws in its first steps, as seen without noise."""
+        if setting not in self._samples:
+            statement = self.statement
+            law = statement.noise.law(_WALL, setting, statement.order, batches=True)
+            instance = statement.problems.instance(_WALL, statement.constants(setting), law, batches=True)
+            case = Case(instance.problem, instance.start[None], instance.parameters, _PROBED_STEPS)
+            samples = {
+                call.sample.number: call.sample.size for step in self.candidate.record(case) for call in step.calls
+            }
+            self._samples[setting] = list(samples.values())
+        return self._samples[setting]
+
+    def contender(self, knobs: Knobs, setting: Setting, *, planted: bool = False) -> Contender | None:
+        statement, sizes = self.statement, self.batch_sizes(setting)
+        noise, batches = statement.noise, max(sizes, default=1) > 1
+        knobs = knobs._replace(shape=min(knobs.shape, statement.problems.largest["shape"]))
+        if planted:
+            samples, late = statement.steps(setting) * len(sizes) // _PROBED_STEPS, statement.error.at == "last iterate"
+            law: Any = noise.unlucky(knobs, setting, statement.order, samples, sizes[0], late=late)
+        else:
+            knobs = knobs._replace(law=knobs.law % (noise.largest(statement.order, batches=batches)["law"] + 1))
+            law = noise.law(knobs, setting, statement.order, batches=batches)
+        constants = statement.constants(setting)
+        return law and Contender(
+            statement.problems.instance(knobs, constants, law, batches=batches or planted), knobs, planted
+        )
+
+    def scales(self, settings: Sequence[Setting]) -> Iterator[list[Setting]]:
+        """The settings at each size of the noise and of the problem at which the schedule has its final form."""
+        sizes = product(SIGMAS, self.statement.problems.lengths)
+        every = [[each._replace(sigma=sigma, length=length) for each in settings] for sigma, length in sizes]
+        gaps = [self.statement.unsettled(scale[0]) for scale in every]
+        return (scale for scale, gap in zip(every, gaps, strict=True) if gap <= min(gaps) + _SETTLED)
+
+    def share_of_ceiling(self, contender: Contender, setting: Setting) -> float:
+        """The contender's error, as a share of the error at the furthest start."""
+        return math.exp(self.log_error(contender, setting)) / self._wall(setting)[1]
+
+    def restlessness(self, setting: Setting) -> float:
+        """The same share for the late iterates of a run without noise. It is large if the steps overshoot."""
+        (instance, ceiling), steps = self._wall(setting), self.statement.steps(setting)
+        late = Trial(instance, steps, time_average(self.statement.error.of_points(instance), after=3 * steps // 4))
+        return (
+            float(np.nan_to_num(simulate(self.candidate.for_ensembles(), late, 0, 1).scores[0], nan=math.inf)) / ceiling
+        )
+
+    def _wall(self, setting: Setting) -> tuple[Instance, float]:
+        wall = self.contender(_WALL, setting)
+        assert wall
+        instance = wall.instance
+        return instance, float(self.statement.error.of_points(instance)(instance.start[None])[0])
+
+    def log_error(self, contender: Contender, setting: Setting) -> float:
+        return self.measure(contender, setting, _SEARCH_RUNS).log
+
+    def known(self, setting: Setting, *, events: bool = False) -> list[Contender]:
+        """The known hard families and, if asked, the known hard events, with the worst first."""
+        kinds = [(knobs, False) for knobs in _HARD]
+        kinds += [(knobs, True) for knobs in _HARD_EVENTS if events and knobs.frequency <= (self.most_spikes or 0)]
+        return self._built(kinds, setting)
+
+    def carried(self, contenders: Sequence[Contender], setting: Setting) -> list[Contender]:
+        """The instances that have the same knobs in another setting, with the worst first."""
+        return self._built([(each.knobs, each.planted) for each in contenders if each.knobs], setting)
+
+    def _built(self, kinds: Sequence[tuple[Knobs, bool]], setting: Setting) -> list[Contender]:
+        found = (self.contender(knobs, setting, planted=planted) for knobs, planted in kinds)
+        return self._ranked([each for each in found if each], setting, _SEARCH_RUNS)
+
+    def forecast(
+        self, contenders: Sequence[Contender], settings: Sequence[Setting], point: int
+    ) -> list[tuple[float, Contender]]:
+        """The log error that each would have in the last setting, from its trend up to `point`, the highest first."""
+        found = []
+        for each in self.carried(contenders, settings[point]):
+            now, before = self.log_error(each, settings[point]), self.carried([each], settings[point - 1])
+            trend = now - self.log_error(before[0], settings[point - 1]) if before else 0.0
+            found.append((now + trend * (len(settings) - 1 - point), each))
+        return sorted(found, key=lambda pair: -pair[0])
+
+    def worst(self, settings: Sequence[Setting]) -> list[Contender]:
+        """The worst instance that the search finds in each setting.
+
+        Each search starts from the best of the last, and from the known families that are on course to overtake those.
+        What is found in a later setting is then tried in the earlier ones.
+        """
+        rising = self.known(settings[0], events=self.most_spikes is not None)
+        finalists = [self._climbed(settings[0], rising, self._tries(settings[0]), at_random=True)]
+        for point, setting in enumerate(settings[1:], start=1):
+            starts = self.carried([*finalists[-1], *rising], setting)
+            rising = [each for _, each in self.forecast(rising, settings, point)[: len(settings) - 1 - point]]
+            finalists.append(self._climbed(setting, starts, self._tries(setting)))
+        later: list[Contender] = []
+        for setting, found in zip(settings[:0:-1], finalists[:0:-1], strict=True):
+            later.insert(0, self._ranked([found[0], *self.carried(later, setting)], setting, _SEARCH_RUNS)[0])
+        return [self.worst_at_first(settings[0], later, finalists[0]), *later]
+
+    def worst_at_first(
+        self, setting: Setting, later: Sequence[Contender], found: Sequence[Contender] = ()
+    ) -> Contender:
+        """The worst instance in the first setting. The search also starts from those of the later settings."""
+        tries, known = self._tries(setting), self.known(setting, events=self.most_spikes is not None)
+        found = found or self._climbed(setting, known, tries, at_random=True)
+        return self.runoff([*found, *self._climbed(setting, self.carried(later, setting), tries // 2)], setting)
+
+    def runoff(self, contenders: Sequence[Contender], setting: Setting) -> Contender:
+        return self._ranked(contenders, setting, _RUNOFF_RUNS, "runoff")[0]
+
+    def _tries(self, setting: Setting) -> int:
+        """Each setting gets nearly the same work."""
+        cost = self.statement.steps(setting) / self.statement.theorem.steps(self.statement.horizons[0])
+        return max(round(self.effort * _FIRST_TRIES * cost**-0.85), _FEWEST_TRIES)
+
+    def _climbed(
+        self, setting: Setting, known: Sequence[Contender], tries: int, *, at_random: bool = False
+    ) -> list[Contender]:
+        statement, found = self.statement, []
+        batches = max(self.batch_sizes(setting), default=1) > 1
+        largest = statement.problems.largest | statement.noise.largest(statement.order, batches=batches)
+        kinds = list(dict.fromkeys(each.planted for each in known))
+        for planted in kinds:
+            own = largest | (
+                {"law": int(bool(self.most_spikes)), "frequency": self.most_spikes or 0} if planted else {}
+            )
+            budget = self.tried + tries // len(kinds)
+
+            def score(values: Sequence[int], planted: bool = planted, budget: int = budget) -> float | None:
+                if self.tried >= budget:
+                    return None
+                if not (contender := self.contender(Knobs(*values), setting, planted=planted)):
+                    return -math.inf
+                found.append(contender)
+                return self._score(contender, setting, _SEARCH_RUNS, "search")
+
+            climb(
+                score,
+                [own.get(name, 0) for name in Knobs._fields],
+                [each.knobs for each in known if each.knobs and each.planted == planted],
+                at_random=at_random * round(_RANDOM_SHARE * tries / len(kinds)),
+                seed=derive_key(self.key, setting, planted),
+            )
+        ranked = self._ranked([*known, *found], setting, _SEARCH_RUNS)
+        best_of_each_kind = {each.planted: each for each in reversed(ranked)}.values()
+        return self._ranked([*ranked[: min(_FINALISTS, 1 + tries // 6)], *best_of_each_kind], setting, _SEARCH_RUNS)
+
+    def _score(self, contender: Contender, setting: Setting, runs: int, purpose: str) -> float:
+        turned = np.count_nonzero(contender.knobs or ())
+        return self.measure(contender, setting, runs, purpose).log - _COMPLEXITY * turned
+
+    def _ranked(
+        self, contenders: Sequence[Contender], setting: Setting, runs: int, purpose: str = "search"
+    ) -> list[Contender]:
+        """The distinct contenders, with the worst error first."""
+        ordered = sorted(contenders, key=lambda each: -self._score(each, setting, runs, purpose))
+        distinct: dict[str, Contender] = {}
+        for each in ordered:
+            distinct.setdefault(repr((each.instance.problem, each.instance.start)), each)
+        return list(distinct.values())
