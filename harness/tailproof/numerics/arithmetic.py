@@ -8,7 +8,7 @@ import numpy as np
 
 from tailproof_reference.kernels.jit import elementwise, inline
 
-OPERATIONS = {np.add: 0, np.subtract: 1, np.multiply: 2, np.divide: 3}
+OPERATIONS: dict[np.ufunc, int] = {np.add: 0, np.subtract: 1, np.multiply: 2, np.divide: 3}
 EXACT = -1.0
 """Stands for the error of a plain number, which is not moved at all."""
 
