@@ -27,9 +27,12 @@ _LARGEST_INDEX = 10  # above it, the largest values span so little that any slig
 _AGREEMENT = 4  # standard errors by which the estimates from any two of some 25 counts of top values may differ
 _SELECTION = 1.1  # widens an interval, as its count and the shape are chosen on the same data
 _UNDERSMOOTHING = 3  # divides the count at which a bias first shows, which is too large for a valid interval
+_ROOM_TO_CHOOSE = 1000  # with fewer top values, the index cannot be read far enough out to see only rare spikes
+_SPIKES, _HEAVIER = 10, 0.8  # the largest 10 values look heavier if 80% of the samples of that index have lighter ones
 _REACH = 8  # the line through the spacings reads the tail at about its count over this
-_BIAS = 1.5, 0.75  # in units of median / threshold: how much too high and too low the logarithm of the index may read
-_THETA_BIAS = 0.15  # a tail that is not exactly Weibull's reads off by up to this, as the Gaussian's does
+_SHIFT_BIAS = 1.5, 0.75  # times median / size: how much too high and too low the logarithm of the index may read
+_LOG_BIAS = 0.8  # over the depth: how much too low it may read, where a logarithm multiplies the power
+_THETA_BIAS = 0.2  # a tail that is not exactly Weibull's reads off by up to this, as a gamma law's does
 _LOGNORMAL = 18.4  # Jarque and Bera's statistic of a lognormal sample's logarithms exceeds this once in 10,000
 _Z = float(scipy.special.ndtri((1 + CONFIDENCE) / 2))
 
@@ -120,21 +123,30 @@ class Tail:
         spacings against i and takes its value at 0 (Feuerverger and Hall, 1999), at twice the standard error.
 
         A bias remains that the sample need not show. A norm is a spike plus an ordinary gradient, which shifts it by
-        about the median, and so changes the spacings at a size x by a share of about median / x. The interval allows
-        for that.
+        about the median, and so changes the spacings at a size x by a share of about median / x. A product of
+        heavy factors has a logarithm beside its power, and looks heavier than it is. The interval allows for both.
         """
         spacings, ranks = self.spacings[:count], np.arange(count) - (count - 1) / 2
         intercept = spacings.mean() - count / 2 * (ranks @ spacings) / (ranks @ ranks)
         inverse = max(float(intercept), float(spacings.mean()) / 4, 1e-300)
         below, above = self._margins(count)
-        return Estimate(1 / inverse, math.exp(-below) / inverse, math.exp(above) / inverse)
+        low = min(math.exp(-below) / inverse, self._bound_from_spikes(1 / inverse))
+        return Estimate(1 / inverse, low, math.exp(above) / inverse)
+
+    def _bound_from_spikes(self, index: float) -> float:
+        """Hill's lower bound from the very largest values, if they look heavier than `index` and are too few to fit."""
+        total = float(self.spacings[:_SPIKES].sum())
+        if self.top_count >= _ROOM_TO_CHOOSE or scipy.special.gammainc(_SPIKES, index * total) < _HEAVIER:
+            return math.inf
+        return float(scipy.special.gammaincinv(_SPIKES, (1 - CONFIDENCE) / 2)) / total
 
     def _margins(self, count: int) -> tuple[float, float]:
         """How far the interval reaches below and above the logarithm of the index."""
         chance = _Z * 2 * _SELECTION * math.sqrt(self.inflation / count)
         shift = float(self.sizes[round(self.top_count / _TOP_SHARE / 2)] / self.sizes[count // _REACH])
         # It is the inverse that is near Gaussian, and so the index errs further upwards than downwards.
-        return chance * (1 + chance / 2) + _BIAS[0] * shift, chance + _BIAS[1] * shift
+        below = chance * (1 + chance / 2) + _SHIFT_BIAS[0] * shift
+        return below, chance + max(_SHIFT_BIAS[1] * shift, _LOG_BIAS / float(self.depths[count // _REACH]))
 
     @cached_property
     def count(self) -> int:

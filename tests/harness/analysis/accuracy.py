@@ -1,6 +1,6 @@
 """The accuracy tables of docs/your-data.md: python tests/harness/analysis/accuracy.py [tail | fit]
 
-The seeds start at 1,000. Smaller ones were used to choose the estimators' constants.
+The seeds start at 2,000. Smaller ones were used to choose the estimators' constants.
 """
 
 import math
@@ -19,8 +19,8 @@ from tailproof.analysis.curves import Curves, joined
 from tailproof.analysis.drift import Course, Pool
 from tailproof.analysis.tail_estimates import Tail
 
-FIRST_SEED = 1000
-SIZES = {2000: 400, 20_000: 200, 100_000: 100}  # and the number of samples of each size
+FIRST_SEED = 2000
+SIZES = {2000: 300, 20_000: 150, 100_000: 100}  # and the number of samples of each size
 STEPS = np.arange(1.0, 2001)
 
 

@@ -92,7 +92,7 @@ def in_bfloat16(draw):
     return rounded
 
 
-# The estimators' constants were chosen on these laws, with seeds below 1,000.
+# The estimators' constants were chosen on these laws, with seeds below 2,000.
 TUNED = {
     "Pareto 1.5": Known(reference(Pareto(1.5)), 1.5),
     "skewed Pareto 1.2": Known(reference(Pareto(1.2, skewed=True)), 1.2),
@@ -113,12 +113,21 @@ TUNED = {
     "Student 1.5, AR(0.7)": Known(filtered(student(1.5), 0.7), 1.5),
     "Pareto 2, copula AR(0.9)": Known(lambda rng, n: stats.norm.sf(wandering(rng, n, 0.9)) ** -0.5, 2),
     "Gaussian, AR(0.9)": Known(filtered(gaussian, 0.9), theta=0.5),
+    "Lomax 2": Known(lambda rng, n: rng.random(n) ** -0.5 - 1, 2),
+    "log-gamma 2": Known(lambda rng, n: np.exp(rng.gamma(2, 0.5, n)), 2),
+    "gamma 3, warm-up": Known(scaled(lambda rng, n: rng.gamma(3, size=n), warm_up), theta=1, stationary=False),
+    "Gaussian with 2% Pareto 1.5": Known(
+        lambda rng, n: gaussian(rng, n) + pareto(rng, n) * (rng.random(n) < 0.02), 1.5
+    ),
 }
 # These played no part in that choice.
 UNSEEN = {
     "Fréchet 2": Known(lambda rng, n: rng.exponential(size=n) ** -0.5, 2),
-    "Burr 2": Known(lambda rng, n: rng.random(n) ** -0.5 - 1, 2),
-    "log-gamma 2": Known(lambda rng, n: np.exp(rng.gamma(2, 0.5, n)), 2),
+    "inverse gamma 2.5": Known(lambda rng, n: 1 / rng.gamma(2.5, size=n), 2.5),
+    "product of two Student 3": Known(lambda rng, n: rng.standard_t(3, (2, n)).prod(axis=0), 3),
+    "norm of 10 Student 2.5": Known(lambda rng, n: np.linalg.norm(rng.standard_t(2.5, (10, n)), axis=0), 2.5),
+    "logistic": Known(lambda rng, n: rng.logistic(size=n), theta=1),
+    "Gaussian times lognormal": Known(lambda rng, n: gaussian(rng, n) * rng.lognormal(0, 0.5, n)),
     "Student 5": Known(student(5), 5),
     "Student 2, in bfloat16": Known(in_bfloat16(student(2)), 2),
     "ARCH 2.3": Known(garch, 2.30),
@@ -128,10 +137,10 @@ UNSEEN = {
     "Student 2, cosine scale": Known(scaled(student(2), lambda time: 1.2 + np.cos(9 * time)), 2, stationary=False),
     "Gaussian norm in 100 dimensions": Known(lambda rng, n: rng.chisquare(100, n) ** 0.5, theta=0.5),
     "the same, to two digits": Known(lambda rng, n: (rng.chisquare(100, n) ** 0.5 / 35).round(2), theta=0.5),
-    "gamma 3, warm-up": Known(scaled(lambda rng, n: rng.gamma(3, size=n), warm_up), theta=1, stationary=False),
     "product of two Gaussians": Known(lambda rng, n: gaussian(rng, n) * gaussian(rng, n), theta=1),
 }
 LAWS = TUNED | UNSEEN
+BEYOND_THE_METHOD = ("product of two Student 3", "Gaussian times lognormal")
 
 
 def log_walk(rng, steps):

@@ -6,7 +6,7 @@ import pytest
 
 import tailproof
 from harness.analysis.accuracy import FIRST_SEED, SIZES, accuracy
-from harness.analysis.laws import TUNED
+from harness.analysis.laws import BEYOND_THE_METHOD, LAWS
 from tailproof import UsageError
 from tailproof.analysis import samples, tables
 from tailproof.comparison import noises
@@ -36,6 +36,10 @@ def test_the_interval_allows_for_a_tail_that_nears_its_power_slowly():
     assert (found.estimate > 3.5, found.coverage >= 0.88) == (True, True)
 
 
+def test_a_few_spikes_on_light_noise_lower_the_bound():
+    assert accuracy("Gaussian with 2% Pareto 1.5", 2000, range(100)).coverage >= 0.88
+
+
 def test_a_lognormal_tail_gets_only_a_lower_bound():
     found = tailproof.tail(np.random.default_rng(0).lognormal(size=20_000))
     assert (found["shape"], found["interval"], found["theta_interval"]) == ("undecided", None, None)
@@ -44,7 +48,7 @@ def test_a_lognormal_tail_gets_only_a_lower_bound():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", TUNED)
+@pytest.mark.parametrize("name", [name for name in LAWS if name not in BEYOND_THE_METHOD])
 @pytest.mark.parametrize(("n", "count"), SIZES.items())
 def test_every_printed_interval_covers(name, n, count):
     found = accuracy(name, n, range(FIRST_SEED, FIRST_SEED + count))
