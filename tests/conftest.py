@@ -2,12 +2,14 @@ import gc
 import os
 import pickle
 import shutil
+import subprocess
 import sys
 from collections import Counter
 
 import pytest
 from hypothesis import settings
 
+import forking
 from tailproof import cli
 from tailproof.execution import executors
 from tailproof.execution.dispatch import Dispatcher
@@ -22,6 +24,13 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side
 def pytest_collection_finish():
     gc.freeze()  # or each full collection walks every library
     gc.set_threshold(50_000)  # as in a worker
+
+
+@pytest.fixture(autouse=True)
+def _forked_workers(request, monkeypatch):
+    if not request.node.get_closest_marker("fresh_workers"):
+        extras = forking.EXTRAS if request.node.get_closest_marker("extras") else ()
+        monkeypatch.setattr(subprocess, "Popen", forking.popen(forking.HARNESS + extras))
 
 
 @pytest.fixture

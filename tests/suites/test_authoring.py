@@ -141,6 +141,7 @@ def test_two_users_suites_cannot_define_one_name(tmp_path):
         tailproof.check(suites=[EXAMPLE, tmp_path / "copy.py"])
 
 
+@pytest.mark.fresh_workers
 def test_a_file_with_the_name_of_a_standard_module_does_not_stop_the_workers(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "copy.py").write_bytes(EXAMPLE.read_bytes())

@@ -46,6 +46,7 @@ def test_a_wrong_file_fails_with_a_command_that_repeats_it_and_a_case_that_repla
     assert [result.verdict for result in tailproof.check(mine, replay=saved).results] == [Verdict.PASS]
 
 
+@pytest.mark.fresh_workers
 def test_json_is_strict_and_the_same_for_any_number_of_jobs(run, tmp_path):
     files = [tmp_path / f"{jobs}.json" for jobs in (1, 2)]
     for jobs, file in enumerate(files, start=1):
@@ -62,6 +63,7 @@ def test_json_is_strict_and_the_same_for_any_number_of_jobs(run, tmp_path):
     assert (report.exit_status(), report.exit_status(strict=True)) == (0, 1)
 
 
+@pytest.mark.fresh_workers
 def test_each_breakdown_gets_its_own_verdict_and_spares_the_others(tmp_path):
     (tmp_path / "zoo.py").write_text(
         HEADER
