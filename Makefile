@@ -12,7 +12,7 @@ READY := .venv/.installed .venv/.kernels
 # Each worker process would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: check test test-extras test-install faults calibrate mutants lint bench bench-smoke history survey
+.PHONY: check test test-extras test-wheel test-install faults calibrate mutants lint bench bench-smoke history survey
 
 check: $(READY) ## The conformance suite on the reference. More options: make check ARGS="--profile standard"
 	$(BIN)/tailproof check $(ARGS)
@@ -22,6 +22,9 @@ test: $(READY)
 
 test-extras: $(READY) .venv/.extras ## The tests that need the extras, a C compiler, npm and Chromium
 	$(PYTEST) -m 'extras and not slow' $(ARGS)
+
+test-wheel: $(READY) ## The built wheel and its pinned dependencies, in a new environment outside the checkout
+	PINS='$(PINS)' $(BIN)/pytest tests/test_install.py -m install -k brings_all $(ARGS)
 
 test-install: $(READY) ## From a wheel and from a git URL. On another Python: make test-install PYTHON=python3.14
 	PYTHON=$(PYTHON) $(BIN)/pytest -m install $(ARGS)
@@ -75,9 +78,9 @@ $(BIN)/python:
 	$(INSTALL) --editable '.[bench]'
 	@touch $@
 
-.venv/.extras: .venv/.bench
-	$(INSTALL) --editable '.[bert,dask,keras,optax,tensorboard,torch]' playwright pytorch-optimizer
-	@touch $@
+.venv/.extras: .venv/.installed
+	$(INSTALL) --editable '.[bench,bert,dask,keras,optax,tensorboard,torch]' playwright pytorch-optimizer
+	@touch $@ .venv/.bench
 
 # timm imports torchvision, which its optimizers do not use. This old one imports beside any build of PyTorch.
 .venv/survey: | .venv/.installed

@@ -1,6 +1,8 @@
-"""Installed outside the checkout, with no extras and no pins. $PYTHON is the interpreter to install for."""
+"""Installed outside the checkout, with no extras. $PYTHON is the interpreter to install for, and $PINS go to pip."""
 
+import json
 import os
+import shutil
 import stat
 import subprocess
 import sys
@@ -9,8 +11,12 @@ from pathlib import Path
 
 import pytest
 
+from tailproof.records.results import KINDS
+from tailproof.targets import catalog
+
 pytestmark = pytest.mark.install
 ROOT = Path().resolve()
+PROJECT = tomllib.loads(Path("pyproject.toml").read_text())["project"]
 
 
 def call(*command, **options):
@@ -22,14 +28,16 @@ def pip(venv, *arguments):
     assert done.returncode == 0, done.stderr
 
 
+def new_venv(folder):
+    call(os.environ.get("PYTHON", sys.executable), "-m", "venv", folder, check=True)
+    return folder
+
+
 @pytest.fixture(scope="module")
 def venv(tmp_path_factory):
-    """With the dependencies alone."""
-    folder = tmp_path_factory.mktemp("venv")
-    call(os.environ.get("PYTHON", sys.executable), "-m", "venv", folder, check=True)
-    pip(
-        folder, "install", "--no-compile", *tomllib.loads(Path("pyproject.toml").read_text())["project"]["dependencies"]
-    )
+    """With the newest versions of the dependencies alone."""
+    folder = new_venv(tmp_path_factory.mktemp("venv"))
+    pip(folder, "install", "--no-compile", *PROJECT["dependencies"])
     return folder
 
 
@@ -42,6 +50,27 @@ def as_a_user(home, *command):
     """Root writes anywhere, unless it gives up the right to."""
     plain = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0)
     return call(*plain, *command, cwd=home, env={"PATH": os.environ["PATH"], "HOME": str(home)})
+
+
+def test_the_wheel_brings_all_that_a_check_and_its_report_need(tmp_path):
+    venv, home = new_venv(tmp_path / "venv"), shutil.copytree("examples", tmp_path / "home")
+    pip(venv, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+    pip(venv, "install", "--no-compile", *os.environ.get("PINS", "").split(), *tmp_path.glob("*.whl"))
+
+    def tailproof(*arguments, status=0):
+        done = as_a_user(home, venv / "bin/tailproof", *arguments)
+        assert (done.returncode, "Traceback" in done.stderr) == (status, False), done.stdout + done.stderr
+        return done.stdout
+
+    assert tailproof("--version") == f"tailproof {PROJECT['version']}\n"
+    tailproof("list", "--json", "list.json")
+    assert len(json.loads((home / "list.json").read_text())["algorithms"]) == len(catalog.algorithms())
+    tailproof("check", "reference.clip-sgd", "reference.nscg-m", "clip_sgd.py:plain", "--out", "out", "--jobs", "1")
+    results = json.loads((home / "out/results.json").read_text())["results"]
+    assert {each["kind"] for each in results if each["verdict"] == "pass"} == {*KINDS} - {"diff"}
+    page = (home / "out/report.html").read_text("utf-8")
+    assert ("Nothing failed" in page, "data:image/svg+xml" in page) == (True, True)
+    assert "clips each coordinate" in tailproof("check", "wrong_clip_sgd.py", "--only", "step/generated", status=1)
 
 
 def test_from_a_git_url(venv, tmp_path):
