@@ -212,7 +212,7 @@ def test_a_wrong_coefficient_in_pytorch_fails_without_lines_that_would_blame_bfl
 
 
 KERAS, L2_KERAS = {"dtype": "float32"}, {"decay": "decoupled", "dtype": "float32"}
-# As docs/training.md has them.
+# As docs/algorithms.md has them.
 LIBRARIES = {
     "torch.optim:Adam@adam": {},
     "torch.optim:SGD(nesterov=True)@nesterov": {},

@@ -1,4 +1,4 @@
-"""The optimizers that people train neural networks with. docs/training.md lists their conventions."""
+"""The optimizers that people train neural networks with. docs/algorithms.md lists their conventions."""
 
 from tailproof.definitions.claims import Suite
 from tailproof_suites.training import (
