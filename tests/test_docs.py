@@ -31,7 +31,6 @@ SMALLER = {
     "check examples/new_method.py": "--only tail",
     "check --only": "reference.nsgd --only tail/confidence/pareto",
     "check optax:adagrad": "--only step/match",
-    "check torch.optim:Muon": "--only law/buffers",
     "check 'torch.optim:SGD": "--only law/buffers",
     "survey": "--only edge/zero --jobs 1",
     "diff": "--only diff/long",
