@@ -28,3 +28,12 @@ def comparison(winners, methods=("first", "second")):
         ratios = {method: (3, 2, 4) for method in methods if method != leader}
         contests.append(Contest(statistic="median", leader=leader, ratios=ratios, winner=winner, **setting))
     return Comparison(methods=methods, design=DESIGN, notes=[], entries=entries, contests=contests)
+
+
+def priced(candidate, target):
+    """It needs 5 steps and 3 more for each tenfold smaller delta, where the theory has `target` more."""
+    data = {"law": "log(1/δ)", "reason": "Its steps are bounded.", "origin": "derived here", "instance": "a slope"}
+    data |= {"quantity": "steps for a tenfold smaller delta", "allowed": [2, 4], "span": [0.1, 1e-4]}
+    data |= {"deltas": [0.1, 0.01, 1e-3, 1e-4], "quantiles": [[q, q - 1, q + 1] for q in (8, 11, 14, 17)]}
+    data |= {"power_of_delta": [0.0] * 3, "per_decade": [3.0] * 3}
+    return made(candidate, "tail/price", estimate=3.0, target=target, data=data)

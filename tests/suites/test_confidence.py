@@ -126,7 +126,11 @@ def test_the_report_has_one_picture_and_one_table(tmp_path):
     found.append(replace(found[0], candidate="=<script>$\\frac{$\x07"))
     Report(0, "quick", {}, tuple(found)).write(tmp_path)
     page, picture = ((tmp_path / name).read_text("utf-8") for name in ("report.html", "confidence.svg"))
-    assert (page.count("<img"), (page + picture).count("<script"), ">clip-sgd<" in picture) == (2 + len(found), 1, True)
+    assert (page.count("<img"), (page + picture).count("<script"), ">clip-sgd: 1" in picture) == (
+        2 + len(found),
+        1,
+        True,
+    )
     assert page.index("δ^(-1/index)") < page.index("Theorem 5.1, has the logarithm")
     rows = list(csv.DictReader((tmp_path / "confidence.csv").open(encoding="utf-8")))
     assert (rows[0]["candidate"], rows[-1]["candidate"][:2], float(rows[-1]["delta"])) == ("reference.sgd", "'=", 1e-4)

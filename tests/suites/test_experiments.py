@@ -21,6 +21,9 @@ def standings(name, **settings):
         replace(experiment.settings, **settings), 0, lambda calls: {key: call() for key, call in calls.items()}
     )
     assert all(len(series.x) == len(series.y) for f in figures for panel in f.panels for series in panel.series)
+    for panel in (panel for figure in figures for panel in figure.panels):
+        assert "theory" in panel.reading or any(series.style == "theory" for series in panel.series), panel.title
+        assert all((panel.reading, panel.title, panel.x_label, panel.y_label))
     return {statement.words: statement.standing for statement in statements}
 
 

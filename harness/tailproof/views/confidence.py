@@ -15,6 +15,7 @@ from tailproof.views.tables import short_name
 
 _LABEL_HEIGHT = 0.14  # inches
 _LONGEST_LABEL = 19  # characters
+_FEW_LABELS = 8  # so few also give their number of steps
 _MOST_LABELS = 21  # with more results, each is named beside one panel only
 _COLOURS = (*plots.COLOURS, "#b2182b", "#6b8e23")  # one for each reason that the built-in laws give
 
@@ -76,8 +77,9 @@ def images(results: Sequence[Result]) -> list[plots.Image]:
     height = max(2.6, 1.1 * _LABEL_HEIGHT * max(len(named), len(logarithmic)))
     found = []
     if others:
-        reading = "Lower and flatter is better. On these logarithmic axes, a power of 1/δ is a straight line."
-        found.append(_image(results, results, named, height, "The steps to the goal", reading, y_log=True))
+        title = "Steps needed as the allowed failures get rarer"
+        reading = "Under heavy-tailed noise, lower and flatter is better. A power of 1/δ is a straight line here."
+        found.append(_image(results, results, named, height, title, reading, y_log=True))
     if logarithmic:
         title = "The methods whose steps grow like log(1/δ)"
         reading = "The steps are on a linear axis here, so growth like log(1/δ) is a straight line."
@@ -96,23 +98,44 @@ def _image(
     y_log: bool,
 ) -> plots.Image:
     reasons, smallest = list(dict.fromkeys(result.data["reason"] for result in results)), _common_delta(results)
+    few = len(results) <= _FEW_LABELS
     with plots.style():
-        axes, keys, ends = plots.new_axes(x_log=True, y_log=y_log), {}, []
+        axes, keys, ends, theories = plots.new_axes(x_log=True, y_log=y_log), {}, [], []
         for result in shown:
             colour = _COLOURS[reasons.index(result.data["reason"]) % len(_COLOURS)]
             deltas, quantiles = np.array(result.data["deltas"]), np.array(result.data["quantiles"], float)
             within = deltas > 0.99 * smallest
             deltas, (steps, low, high) = deltas[within], quantiles[within].T
-            [keys[result.data["reason"]]] = axes.plot(deltas, steps, color=colour, linewidth=1.2)
+            [keys[result.data["reason"]]] = axes.plot(deltas, steps, color=colour, linewidth=2 if few else 1.2)
             axes.fill_between(deltas, np.fmax(low, steps / 3), high, color=colour, alpha=0.12, linewidth=0)
             if result in named:
                 name = plots.shortened(short_name(result.candidate), _LONGEST_LABEL)
-                ends.append((steps[-1], deltas[-1], name, colour))
+                ends.append((steps[-1], deltas[-1], f"{name}: {_count(steps[-1])}" if few else name, colour))
+                theories += _draw_theory(axes, result, smallest)
+        keys |= {"theory": theories[0]} if theories else {}
+        reading += _about_theory(len(theories), len(ends))
         axes.set_xlim(axes.get_xlim()[1], 0.98 * smallest)
         _label(axes, ends, height)
         words = Panel(title, panels.DELTA_AXIS, panels.STEPS_AXIS, (), reading=reading)
         right = 0.25 + plots.CHARACTER * max(len(name) for _, _, name, _ in ends)
         return plots.finished(axes, words, keys, height=height, right=right)
+
+
+def _draw_theory(axes: Axes, result: Result, smallest: float) -> list[Any]:
+    """Return the line, or nothing if no law is claimed at the deltas that are shown."""
+    theory = panels.tail_theory(result)
+    if not theory or theory.x[0] <= 1.01 * smallest:
+        return []
+    deltas = np.geomspace(theory.x[0], max(theory.x[-1], smallest), len(theory.x))
+    steps = np.interp(-np.log(deltas), -np.log(theory.x), theory.y)
+    return axes.plot(deltas, steps, color="black", linewidth=0.8, dashes=(3, 2.5), zorder=3, scaley=False)
+
+
+def _about_theory(drawn: int, named: int) -> str:
+    if not drawn:
+        return " No theory is drawn, because none is claimed at these δ."
+    rest = " A name without one has no theory at these δ." * (drawn < named)
+    return f" A dashed line is the growth that theory predicts, over the δ at which that is tested.{rest}"
 
 
 def _label(axes: Axes, ends: Sequence[tuple[float, float, str, str]], height: float) -> None:

@@ -10,6 +10,7 @@ from tailproof.records.figures import Panel, Series
 from tailproof.records.model_comparison import ModelComparison, ModelEntry
 from tailproof.records.numbers import DIVERGED
 from tailproof.views.model_tables import WORDS, loss_name, measured, worst_run
+from tailproof.views.panels import NO_THEORY
 
 _GRADIENTS = "steps (minibatch gradients)"
 
@@ -112,4 +113,4 @@ def _fitted(panel: Panel, ceiling: float) -> Panel:
         series.append(Series("cut off here", [min(everywhere), max(everywhere)], [ceiling] * 2, style="theory"))
         reading += " A loss that is higher than the grey line, or has diverged, is drawn on it."
     y_log = bool(0 < 5 * drawn.min() < drawn.max())
-    return replace(panel, series=series, y_log=y_log, reading=reading)
+    return replace(panel, series=series, y_log=y_log, reading=f"{reading} {NO_THEORY}")

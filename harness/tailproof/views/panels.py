@@ -15,6 +15,7 @@ DELTA_AXIS = "failure probability δ"
 STEPS_AXIS = "steps within which a share 1 - δ of the runs reach the goal"
 _LARGEST_RATIO = 1e8  # the largest ratio that a comparison's plot spans, so that a divergence does not flatten the rest
 _STANDARD_ERRORS = 2.58  # on each side of a 99% interval
+NO_THEORY = "No theory is drawn, because none predicts a method's results at tuned values."
 _RACE_ERROR = "objective value above its minimum"
 
 
@@ -90,6 +91,13 @@ def _tail(result: Result) -> Panel:
     )
 
 
+def tail_theory(result: Result) -> Series | None:
+    """The theory's curve in a tail result's own plot, if a law is claimed."""
+    with np.errstate(all="ignore"):
+        curves = _tail_curves(result, np.array(result.data["quantiles"], float)[:, 0])
+    return next((each for each in curves if each.style == "theory"), None)
+
+
 def _tail_curves(result: Result, values: Any) -> list[Series]:
     """Curves over the fitted range. The offset and the scale, which no theory fixes, are fitted to the quantiles."""
     data, (first, last), quantity = result.data, result.data["span"], result.data.get("quantity", "")
@@ -151,7 +159,8 @@ def of_setting(entries: Sequence[Entry]) -> list[Panel]:
             _RACE_ERROR,
             paths,
             x_log=True,
-            reading="Lower is better. A line is a method's median run, and its band holds the middle 80% of its runs.",
+            reading="Lower is better. A line is a method's median run, and its band holds the middle 80% of its runs. "
+            + NO_THEORY,
         ),
         Panel(
             f"The worst runs: {setting}",
@@ -161,6 +170,6 @@ def of_setting(entries: Sequence[Entry]) -> list[Panel]:
             x_log=True,
             x_reversed=True,
             reading="Only a share δ of a method's runs end above its line. A line that climbs steeply to the right "
-            "shows rare runs that are far worse than the usual one.",
+            f"shows rare runs that are far worse than the usual one. {NO_THEORY}",
         ),
     ]

@@ -1,6 +1,7 @@
 """Plots as SVG images. Each panel is an image as wide as a phone, and a page sets them side by side as they fit."""
 
 import base64
+import html
 import io
 import re
 import textwrap
@@ -32,6 +33,7 @@ _STYLE: Any = {
 }
 # In inches. Margins are worked out from the counts of lines, since matplotlib's own layout is several times slower.
 WIDTH, _AXES_HEIGHT, _LINE, CHARACTER = 3.9, 2.1, 0.15, 0.069
+_READING_CHARACTERS, _READING_LINE = 58, 15  # in a line of a reading in an image file, and its height in pixels
 
 
 class Image(NamedTuple):
@@ -109,7 +111,6 @@ def finished(
     axes: Axes, words: figures.Panel, keys: Mapping[str, Any], *, height: float = _AXES_HEIGHT, right: float = 0.25
 ) -> Image:
     """Give the axes their ticks, the words of the panel and a legend of `keys`, with room for them all."""
-    _mark(axes.xaxis)
     widest_tick = _mark(axes.yaxis)
     paired = max(map(len, keys), default=0) <= 21
     title = "\n".join(_wrapped(line, 46) for line in words.title.split("\n"))  # only a title has lines of its own
@@ -118,6 +119,7 @@ def finished(
     rows = -(-len(keys) // 2) if paired else len(keys)
     legend_height = _LINE * (rows if paired else sum(map(_lines, legend))) + 0.04 * rows + 0.08
     left = _LINE * _lines(y_label) * bool(y_label) + 1.08 * CHARACTER * widest_tick + 0.18
+    _mark(axes.xaxis, room=(WIDTH - left - right) / CHARACTER)
     below, above = 0.32 + _LINE * _lines(x_label) + legend_height, 0.17 + 1.1 * _LINE * _lines(title)
     canvas, total = axes.figure, below + height + above
     assert isinstance(canvas, Figure)
@@ -136,8 +138,8 @@ def finished(
     return Image(image.getvalue(), round(96 * WIDTH), round(96 * total), words.title, words.reading)
 
 
-def _mark(axis: Any) -> int:
-    """Give the axis a few ticks with plain numbers, and return the characters of the longest."""
+def _mark(axis: Any, room: float = np.inf) -> int:
+    """Give the axis a few plain numbers that fit in `room` characters, and return the characters of the longest."""
     axis.set_minor_locator(NullLocator())
     axis.set_label_coords(0, 0)  # or matplotlib measures the ticks, to find room for a label that is not used
     if not axis.get_visible():
@@ -148,6 +150,8 @@ def _mark(axis: Any) -> int:
     in_logs = LogLocator(subs=(1, 2, 5) if decades < 2 else (1,), numticks=7)
     ticks = [tick for tick in (locator if decades < 0.7 else in_logs).tick_values(low, high) if low <= tick <= high]
     labels = [re.sub(r"e\+?(-?)0*", r"e\1", f"{tick:g}") for tick in ticks]
+    if len(labels) > 3 and len(labels) * (max(map(len, labels)) + 0.5) > room:
+        ticks, labels = ticks[::2], labels[::2]
     axis.set_ticks(ticks, labels)
     return max(map(len, labels), default=0)
 
@@ -161,12 +165,20 @@ def _lines(text: str) -> int:
 
 
 def side_by_side(images: Sequence[Image]) -> bytes:
-    """Join images into one, in rows of up to four."""
+    """Join images into one, in rows of up to four, each with its reading under it."""
+    readings = [_wrapped(image.reading, _READING_CHARACTERS).splitlines() for image in images]
     columns = 4 if len(images) % 4 == 0 else min(len(images), 3)
-    width, height = round(96 * WIDTH), max((image.height for image in images), default=0)
+    width, tallest = round(96 * WIDTH), max((image.height for image in images), default=0)
+    height = tallest + _READING_LINE * (1 + max(map(len, readings), default=0))
     size = f'width="{width * min(columns, len(images))}" height="{height * -(-len(images) // columns)}"'
     parts = [f'<svg xmlns="http://www.w3.org/2000/svg" {size}><rect width="100%" height="100%" fill="#fff"/>'.encode()]
-    for i, image in enumerate(images):
+    for i, (image, reading) in enumerate(zip(images, readings, strict=True)):
         place = f'<g transform="translate({i % columns * width} {i // columns * height})">'
-        parts += [place.encode(), image.svg[image.svg.index(b"<svg") :], b"</g>"]
+        parts += [place.encode(), image.svg[image.svg.index(b"<svg") :]]
+        for k, line in enumerate(reading, start=1):
+            at = f'x="12" y="{tallest + k * _READING_LINE}" fill="{GREY}" font-size="11"'
+            parts.append(
+                f'<text {at} font-family="DejaVu Sans, Verdana, sans-serif">{html.escape(line)}</text>'.encode()
+            )
+        parts.append(b"</g>")
     return b"".join([*parts, b"</svg>\n"])

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from made_results import made, rate
-from tailproof.views import panels, plots
+from made_results import HOSTILE, made, priced, rate
+from tailproof.views import confidence, panels, plots
 
 DELTAS = np.geomspace(0.1, 1e-4, 10)
 
@@ -54,3 +54,23 @@ def test_tied_quantiles_and_a_wild_estimate_are_still_drawn(estimate):
 def test_a_slope_that_is_unknown_gets_no_fitted_line():
     labels = [series.label for series in panels.of_result(replace(rate("mine"), estimate=None)).series]
     assert labels == ["measured", "theory: slope -0.5", "allowed"]
+
+
+@pytest.mark.parametrize(
+    ("targets", "lines", "sentence"),
+    [
+        ([3.0, 2.0], 2, "is tested."),
+        ([3.0, None], 1, "has no theory at these δ."),
+        ([None], 0, "is claimed at these δ."),
+    ],
+)
+def test_the_price_of_confidence_draws_each_theory_or_says_that_there_is_none(targets, lines, sentence):
+    [image] = confidence.images([priced(f"method-{i}", target) for i, target in enumerate(targets)])
+    assert image.svg.count(b"stroke-dasharray") == lines + bool(lines)  # one more is in the legend
+    assert (image.reading.endswith(sentence), b">method-0: 17<" in image.svg) == (True, True)
+
+
+def test_an_image_file_has_its_reading_as_text():
+    image = plots.of_panel(replace(panels.of_result(rate("mine")), reading=HOSTILE))
+    words = "".join(ElementTree.fromstring(plots.side_by_side([image])).itertext())
+    assert "</script><script>alert(1)" in words

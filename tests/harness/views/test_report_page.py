@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from made_results import HOSTILE, comparison, made, rate
+from made_results import HOSTILE, comparison, made, priced, rate
 from tailproof import Report
 from tailproof.records.results import KINDS
 from tailproof.views import tables
@@ -59,7 +59,7 @@ def test_the_matrix_leads_to_results_that_can_be_filtered_on_a_phone(tmp_path, b
         return page.locator(".result:visible summary b").all_text_contents()
 
     def fits():
-        wide = "[document.documentElement, ...document.querySelectorAll('.scroll:has(#matrix)')]"
+        wide = "[document.documentElement, ...document.querySelectorAll('.scroll')]"
         return page.evaluate(f"{wide}.every(each => each.scrollWidth <= each.clientWidth)")
 
     assert (len(shown()), fits()) == (len(RESULTS), True)
@@ -83,4 +83,8 @@ def test_the_matrix_leads_to_results_that_can_be_filtered_on_a_phone(tmp_path, b
     replace(report, comparison=comparison([HOSTILE, None], (HOSTILE, "first"))).write(tmp_path)
     page.goto((tmp_path / "report.html").as_uri())
     page.wait_for_function("() => document.querySelector('#winners img').naturalWidth > 300")
-    assert (fits(), problems) == (True, [])
+    assert fits()
+
+    replace(report, results=(priced("first", 3.0), priced(HOSTILE, None))).write(tmp_path)
+    page.goto((tmp_path / "report.html").as_uri())
+    assert (page.locator(".laws td:visible").count(), fits(), problems) == (20, True, [])

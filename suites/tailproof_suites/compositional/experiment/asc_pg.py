@@ -12,7 +12,16 @@ from tailproof.records.figures import Figure, Panel, Series
 from tailproof.records.reproduction import Statement
 from tailproof_reference.algorithms import asc_pg
 from tailproof_suites.common.evidence import above, at_most, geometric_mean
-from tailproof_suites.compositional.experiment.runs import ERROR, FAMILIES, Rewards, Settings, errors, process, samples
+from tailproof_suites.compositional.experiment.runs import (
+    ERROR,
+    FAMILIES,
+    NO_THEORY,
+    Rewards,
+    Settings,
+    errors,
+    process,
+    samples,
+)
 
 _FAILURE = 0.5  # a final error above this is no convergence
 _SLOWER = 100
@@ -74,7 +83,14 @@ def run(settings: Settings, seed: int, do: RunInWorkers) -> tuple[list[Statement
     def panel(law: Rewards, chosen: list[Rule], *, controls: bool) -> Panel:
         x = samples(settings.asc_budget).tolist()
         series = [Series(str(rule), x, np.median(found[law, rule], axis=0).tolist()) for rule in chosen]
-        return Panel(f"{law}{', controls' * controls}", "samples", ERROR, series, y_log=controls)
+        title = f"ASC-PG's {'controls' if controls else 'step sizes'}\nrewards: {law}"
+        reading = (
+            "If the line without noise is no lower, heavy tails are not what holds ASC-PG back."
+            if controls
+            else "The error starts at 1, and a line that levels off near 1 has not converged."
+        )
+        reading = f"A line is the median run with one rule for the step. {reading} {NO_THEORY}"
+        return Panel(title, "samples", ERROR, series, y_log=controls, reading=reading)
 
     panels = [panel(law, [*papers, original], controls=False) for law in laws]
     panels += [panel(law, [papers[0], noiseless, slower], controls=True) for law in laws]

@@ -16,7 +16,16 @@ from tailproof_reference.algorithms import nscg_m, nscg_s
 from tailproof_reference.interfaces import Floats
 from tailproof_suites.common.evidence import above, geometric_mean
 from tailproof_suites.compositional.experiment import runs
-from tailproof_suites.compositional.experiment.runs import ERROR, FAMILIES, PARETO, STABLE, Rewards, Settings, samples
+from tailproof_suites.compositional.experiment.runs import (
+    ERROR,
+    FAMILIES,
+    NO_THEORY,
+    PARETO,
+    STABLE,
+    Rewards,
+    Settings,
+    samples,
+)
 
 M, S = METHODS = "NSCG-M", "NSCG-S"
 _COST, _EPOCH = 50, 4  # 20 + 3 * 2 * 5 evaluations on one channel
@@ -98,12 +107,16 @@ def run(settings: Settings, seed: int, do: RunInWorkers) -> tuple[list[Statement
     ]
 
     def panel(law: Rewards) -> Panel:
-        x, title = samples(settings.budget).tolist(), f"{law}; steps {steps[law, M]:g} and {steps[law, S]:g}"
+        x, title = (
+            samples(settings.budget).tolist(),
+            f"NSCG at steps of {steps[law, M]:g} and {steps[law, S]:g}\nrewards: {law}",
+        )
         series = [
             Series(method, x, each.mean(axis=0).tolist(), (each.min(axis=0).tolist(), each.max(axis=0).tolist()))
             for method, each in ((method, found[law, method]) for method in METHODS)
         ]
-        return Panel(title, "samples", ERROR, series)
+        reading = "Lower is better. A line is the mean of the runs, and its band goes from the best to the worst."
+        return Panel(title, "samples", ERROR, series, reading=f"{reading} {NO_THEORY}")
 
     return statements, [
         Figure(

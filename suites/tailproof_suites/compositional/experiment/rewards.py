@@ -10,6 +10,10 @@ from tailproof_suites.compositional.experiment.runs import FAMILIES, Rewards, Se
 
 _WINDOWS = {1.8: 50, 1.5: 100, 1.2: 200}  # the paper's, by tail index
 _DRAWS = 100_000
+_READING = (
+    "A lower tail index makes large rewards more common, so its line falls more slowly. A gap is a bin with no draw. "
+    "These are the experiment's inputs, and no theory is tested on them."
+)
 
 
 def run(settings: Settings, seed: int) -> tuple[list[Statement], list[Figure]]:
@@ -23,6 +27,6 @@ def run(settings: Settings, seed: int) -> tuple[list[Statement], list[Figure]]:
             density = np.where(counts, counts / _DRAWS / np.diff(edges), np.nan)
             series.append(Series(f"tail index {index:g}", ((edges[1:] + edges[:-1]) / 2).tolist(), density.tolist()))
             shares[str(rewards)] = bootstrap(np.mean, np.abs(values) <= window)
-        panels.append(Panel(family, "reward", "density", series))
+        panels.append(Panel(f"The {family} rewards", "reward", "density", series, reading=_READING))
     kept = above("The plotted windows keep at least 98% of the rewards.", "the share inside", 0.98, shares)
     return [kept], [Figure("figure-1", f"Histograms of {_DRAWS:,} rewards, within the paper's windows.", panels)]

@@ -17,7 +17,8 @@ from tailproof_reference.validation import require, require_positive
 
 STABLE, PARETO = FAMILIES = "stable", "Pareto"
 CHECKPOINTS = 200
-ERROR = "|w - w*| / |w*|"
+ERROR = "relative error |w - w*| / |w*|"
+NO_THEORY = "No theory is drawn, because the paper's theorems do not bound this error at these steps."
 _DIVERGED = 1e12  # stands for any larger error, inf and nan
 _PARETO_MINIMUM, _STABLE_C = 3, 5  # the paper's x_m and c
 

@@ -102,7 +102,11 @@ def _run(settings: Settings, seed: int, do: RunInWorkers) -> tuple[Sequence[Stat
     def losses(name: str, what: str, steps: Sequence[int], values: dict[str, Floats]) -> Figure:
         series = [_mean(method, steps, each) for method, each in values.items()]
         caption = f"{settings.model}, batch {settings.batch}: the mean and the standard deviation over the seeds."
-        return Figure(name, caption, [Panel(what, "step", "loss", series, y_log=False)])
+        reading = (
+            "Lower is better. A line is the mean over the seeds, and its band is one standard deviation. "
+            "No theory is drawn, because none predicts a network's loss."
+        )
+        return Figure(name, caption, [Panel(what, "step", what.lower(), series, y_log=False, reading=reading)])
 
     return statements, [
         losses("figure-2", "Training loss", range(1, settings.steps + 1), training),

@@ -137,24 +137,40 @@ def _figures(settings: Settings, found: dict[Any, Any]) -> list[Figure]:
         deltas = np.geomspace(0.1, _delta(len(measured["final"])), 60)
         return Series(method, np.log(1 / deltas).tolist(), np.quantile(measured["final"], 1 - deltas).tolist())
 
-    def panels(series: Callable[[str, Any], Series], x_label: str, log: bool) -> list[Panel]:
-        return [
-            Panel(f"p = {p:g}", x_label, name, [series(method, found[method, p][name]) for method in METHODS], log, log)
-            for name, p in product((PROXY, MOREAU), settings.p)
-        ]
+    def paths(name: str, p: float) -> Panel:
+        series = [path(method, found[method, p][name]) for method in METHODS]
+        about = "No theory is drawn, because no theorem bounds this proxy."
+        if name == MOREAU:
+            clipped = series[METHODS.index(CLIP)]
+            t, first = np.array(clipped.x[len(clipped.x) // 2 :]), clipped.y[len(clipped.x) // 2]
+            label, line = f"theory for Clip-SGD: slope at most {1 / p - 1:.2f}", first * (t / t[0]) ** (1 / p - 1)
+            series.append(Series(label, t.tolist(), line.tolist(), style="theory"))
+            about = "The theory gives only the slope of an upper bound, so its line starts on Clip-SGD's."
+        reading = f"A line is the median run, and a wide band means that rare runs stray far from it. {about}"
+        return Panel(f"Convergence at p = {p:g}", "step t", name, series, x_log=True, reading=reading)
 
+    def tails(name: str, p: float) -> Panel:
+        reading = (
+            "Only a share δ of the runs end above a line. The paper claims that Clip-SGD's line is at most straight, "
+            "and that SGD's bends upwards for p < 2. It gives no slope, so no theory is drawn."
+        )
+        series = [tail(method, found[method, p][name]) for method in METHODS]
+        labels = "log(1/δ), for the failure probability δ", f"(1 - δ)-quantile of {name}"
+        return Panel(f"The worst runs at p = {p:g}", *labels, series, y_log=False, reading=reading)
+
+    cases = list(product((PROXY, MOREAU), settings.p))
     which = f"The proxy is of all {settings.runs:,} runs, and the Moreau measure of the first {settings.subsample:,}."
     deltas = f"delta is {_delta(settings.runs):g} and {_delta(settings.subsample):g}"
     return [
         Figure(
             "figure-1a",
             f"Medians, between the delta- and (1 - delta)-quantiles; {deltas}. {which}",
-            panels(path, "t", True),
+            [paths(*case) for case in cases],
         ),
         Figure(
             "figure-1b",
             f"The (1 - delta)-quantile at t = {settings.steps:,}. {which}",
-            panels(tail, "log(1/delta)", False),
+            [tails(*case) for case in cases],
         ),
     ]
 

@@ -62,7 +62,12 @@ def _rise(before: tuple[float, float], after: tuple[float, float], first: Floats
 
 
 def _series(theta: float, x: Floats, y: Floats) -> Series:
-    return Series(f"theta = {theta:g}", x.tolist(), y.tolist())
+    return Series(f"θ = {theta:g}", x.tolist(), y.tolist())
+
+
+def _theory(theta: float, span: tuple[float, float]) -> Series:
+    x = np.log(-np.log(span))
+    return Series(f"theory at θ = {theta:g}", x.tolist(), (2 * theta * (x - x[0])).tolist(), style="theory")
 
 
 def _run(settings: Settings, seed: int, do: RunInWorkers) -> tuple[Sequence[Statement], Sequence[Figure]]:
@@ -107,12 +112,16 @@ def _run(settings: Settings, seed: int, do: RunInWorkers) -> tuple[Sequence[Stat
     ]
     panels = [
         Panel(
-            f"delta from {span[1]} to {span[0]}\na =  "
+            f"The quantiles for δ from {span[1]} to {span[0]}\nfitted slopes a = "
             + ", ".join(f"{_slope(span, each):.2f}" for each in found[name].values()),
-            "log log(1/delta)",
-            f"log quantile of {'the proxy' if name == PROXY else 'the Moreau measure'}",
-            [_series(theta, *_curve(each, span)) for theta, each in found[name].items()],
+            "log log(1/δ), for the failure probability δ",
+            f"rise in the log quantile of {name}",
+            [*(_series(theta, *_curve(each, span)) for theta, each in found[name].items()), _theory(thetas[0], span)],
             y_log=False,
+            reading="A slope of a means that the quantile grows like log(1/δ)^a. The theorem allows the Moreau measure "
+            "a slope of 2θ, which is drawn for the smallest θ only: a larger θ may lie above it."
+            + " The paper holds this proxy to the same slope."
+            * (name == PROXY),
         )
         for name in found
         for span in ranges[name]
