@@ -16,6 +16,7 @@ from tailproof.checking.run import PROBED_DIMENSIONS
 from tailproof.definitions.candidates import Candidate
 from tailproof.definitions.claims import Context
 from tailproof.records.results import Verdict
+from tailproof.simulation.ensemble import simulate
 from tailproof.targets import catalog
 from tailproof_reference.noise import Along, Gaussian, Independent, Stable, TwoPoint
 from tailproof_reference.randomness import Source
@@ -189,3 +190,11 @@ def test_a_relative_step_has_its_start_and_its_minimizer_on_one_side_of_0_and_in
         ends = np.array([instance.start, instance.problem.minimizer])
         assert np.all(ends[0] / ends[1] > 0.5)
         assert instance.problem.project(ends) == pytest.approx(ends)
+
+
+def test_the_heaviest_tail_on_one_variable_does_not_bend_the_rate_of_nscg_s():
+    """With as much noise as the other methods get, the slope between these two horizons is -1.1."""
+    claim, drawn = CLAIMS["nscg-s", "rate/drawn/theorem-3/p=1.2"], Draw(Along(Stable(1.20075)), 1, 1, layout=54)
+    candidate, rate = Candidate.reference(claim.algorithm), claim.check.rate(drawn)
+    first, second = (np.log(simulate(candidate, rate.trial(horizon), 0, 2000).scores).mean() for horizon in (12, 24))
+    assert (second - first) / math.log(2) == pytest.approx(-1, abs=0.06)

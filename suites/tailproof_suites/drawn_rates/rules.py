@@ -37,6 +37,7 @@ _MOMENTUM_MOVE, _MOMENTUM_WEIGHT = 0.2, 0.15  # x moves about one error while th
 _RECURSIVE_MOVE, _RECURSIVE_WEIGHT = 0.5, 0.06  # x keeps up with the estimate, and its hops stay under the error
 MOMENTUM_AVERAGES, RECURSIVE_AVERAGES = 12, 30  # draws in those two estimates: about 2 over the weight
 _TRAVEL_POWER = -0.3  # of p - 1, for NSCG-S: the heavier the tail, the further an epoch must be able to travel
+_EPOCH_NOISE = 0.15  # for NSCG-S; at 1, a restart's heavy tail reaches where F is curved, which bends a slope by 0.05
 _CORRECTION_NOISE = 1 / 3  # of an epoch's corrections together, against that of its restart
 
 
@@ -166,7 +167,7 @@ def nscg_m(s: Setup) -> Trial:
 
 def nscg_s(s: Setup) -> Trial:
     """A correction's noise is that of its batch times half of the distance that a coordinate moves."""
-    p = s.order
+    p, s = s.order, replace(s, noise_factor=_EPOCH_NOISE)
     step = s.move(1, (p - 1) ** _TRAVEL_POWER)
     travel = step.scale * s.growth / s.drawn.length / math.sqrt(s.drawn.dimension)  # of a coordinate, at first
     fewer = (travel / 2 * s.first ** (1 / p) / _CORRECTION_NOISE) ** (p / (p - 1))

@@ -74,7 +74,7 @@ class Setup:
     def error(self) -> float:
         """The typical distance from the minimizer late in a run of the first horizon, in units of `length`."""
         if self.drawn.inner_dimension:
-            return _COMPOSITION_ERROR
+            return self.noise_factor * _COMPOSITION_ERROR
         return self.noise_factor * self.noise_class.error * math.sqrt(self.drawn.dimension)
 
     @property
