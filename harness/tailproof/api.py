@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tailproof.basics.errors import UsageError, require_extra
@@ -79,11 +80,13 @@ def check(
         raise UsageError("a replay cannot be resumed")
     stored = None if replay is None else Report.load(replay)
     with workers(jobs=jobs, scheduler=scheduler, timeout=timeout, out=out, resume=resume, progress=progress) as work:
-        from tailproof.checking import run
+        from tailproof.checking import notices, run
         from tailproof.targets.finding import find
 
         found = find(work, targets, algorithm, conventions, suites)
-        return _written(run.check(work, found, chosen, selectors(only), seed, stored), work)
+        report = run.check(work, found, chosen, selectors(only), seed, stored)
+        unused = notices.unused_declarations(found, algorithm, conventions)
+        return _written(replace(report, notices=(*report.notices, *unused)), work)
 
 
 def diff(

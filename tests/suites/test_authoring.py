@@ -14,10 +14,10 @@ import tailproof
 from tailproof import UsageError
 from tailproof.basics.profiles import PROFILES, chosen_profile
 from tailproof.checking.judging import judge
-from tailproof.checking.notices import unused_options
+from tailproof.checking.notices import unused_declarations, unused_options
 from tailproof.checking.plan import plan
 from tailproof.definitions.candidates import Candidate
-from tailproof.targets.finding import expand
+from tailproof.targets.finding import expand, parse
 from tailproof.targets.locations import InModule
 from tailproof_reference.algorithms import clip_sgd, sgd
 from tailproof_reference.noise import Along, Gaussian, Pareto, SubWeibull
@@ -209,3 +209,13 @@ def test_p_selects_among_the_claims_of_a_theorem_and_an_unchecked_suite_is_named
     assert unused_options(chosen, target.suites, chosen_profile("quick", 1.2), ["rate/hunt"]) == ()
     [notice] = unused_options(["edge/zero"], target.suites, PROFILES["quick"], [])
     assert "none of its claims was checked" in notice
+
+
+def test_a_declaration_that_no_target_needs_is_reported():
+    declared = {"algorithm": "adam", "conventions": {"dtype": "float32"}}
+    targets = expand([parse("reference.sgd", **declared)])
+    assert [each.split(":")[0] for each in unused_declarations(targets, **declared)] == [
+        "--as adam had no effect",
+        "--declare had no effect",
+    ]
+    assert not [*unused_declarations([parse("mine:undeclared", **declared)], **declared)]

@@ -1,10 +1,21 @@
 """Options that were given and selected nothing, so that a user does not believe that they took effect."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from tailproof.basics.profiles import ORDERS, Profile
 from tailproof.targets import catalog
+from tailproof.targets.loading import Target
 from tailproof.targets.locations import SuiteFiles
+
+
+def unused_declarations(
+    targets: Sequence[Target], algorithm: str | None, conventions: Mapping[str, Any] | None
+) -> Iterator[str]:
+    if algorithm and not any(target.algorithm for target in targets):
+        yield f"--as {algorithm} had no effect: each of these implementations already says which algorithm it is."
+    if conventions and not any(target.conventions for target in targets):
+        yield "--declare had no effect: a reference follows no convention but its own."
 
 
 def unused_options(checks: Sequence[str], suites: SuiteFiles, profile: Profile, only: Sequence[str]) -> tuple[str, ...]:
