@@ -18,7 +18,9 @@ def check(
     suites: options.Suites = None,
     profile: options.Profile = "quick",
     only: options.Only = None,
-    p: Annotated[str, Option("--p", metavar="LIST", help="Moment orders, in place of the profile's.")] = "",
+    p: Annotated[
+        str, Option("--p", metavar="LIST", help="Assume noise with a bounded p-th moment, for these p from 1.2 to 2.")
+    ] = "",
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -31,7 +33,7 @@ def check(
     strict: options.Strict = False,
     verbose: options.Verbose = False,
 ) -> None:
-    """Check implementations; with no TARGET, every reference algorithm.
+    """Check implementations of optimizers; with no TARGET, the built-in ones.
 
     Exits with 0 if nothing failed, 1 on a fail or an error, and 2 for a wrong call or when no check ran.
     """

@@ -12,7 +12,7 @@ from tailproof.views import terminal
 
 def diff(
     first: Annotated[str, Argument(metavar="TARGET", help=options.TARGET)],
-    second: Annotated[str, Argument(metavar="OTHER", help="The one that should take the same steps.")],
+    second: Annotated[str, Argument(metavar="OTHER", help="A second target, which should take the same steps.")],
     suites: options.Suites = None,
     profile: options.Profile = "quick",
     only: options.Only = None,

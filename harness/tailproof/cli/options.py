@@ -17,25 +17,33 @@ As = Annotated[
     Option(
         "--as",
         metavar="ALGORITHM",
-        help="What the targets are, where they do not say. For one alone: TARGET@ALGORITHM.",
+        help="The algorithm that the targets are meant to be. For one target alone, write TARGET@ALGORITHM.",
     ),
 ]
 Declare = Annotated[
-    list[str] | None, Option(metavar="KEY=VALUE", help="A convention of the targets, such as norm_eps=1e-6.")
+    list[str] | None,
+    Option(metavar="KEY=VALUE", help="A known variation that the targets follow, as in norm_eps=1e-6."),
 ]
 Suites = Annotated[
-    list[str] | None, Option("--suite", metavar="FILE", help="A file with more algorithms and claims. Repeat for more.")
+    list[str] | None,
+    Option("--suite", metavar="FILE", help="A file with your own algorithms or theorems. Can be repeated."),
 ]
-Profile = Annotated[str, Option(metavar="NAME", help="quick, standard or thorough.")]
-Only = Annotated[list[str] | None, Option(metavar="LIST", help="Kinds or check names, separated by commas.")]
-Seed = Annotated[int, Option(metavar="N", help="Fixes all noise and all generated cases.")]
+Profile = Annotated[str, Option(metavar="NAME", help="How much evidence to gather: quick, standard or thorough.")]
+Only = Annotated[
+    list[str] | None, Option(metavar="LIST", help="Run only these checks or kinds of check, as in law,step/long.")
+]
+Seed = Annotated[int, Option(metavar="N", help="The random seed of all noise and generated inputs.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Worker processes. Default: one for each core.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A dask scheduler, whose workers do the work.")]
-Timeout = Annotated[float | None, Option(metavar="SECONDS", help="One check's limit. Default: by its cost.")]
-JsonFile = Annotated[Path | None, Option("--json", metavar="FILE", help="Also write it all to this file, as JSON.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")]
+Timeout = Annotated[float | None, Option(metavar="SECONDS", help="The time limit of one check. Default: by its cost.")]
+JsonFile = Annotated[
+    Path | None, Option("--json", metavar="FILE", help="Also write the results to this file, as JSON.")
+]
 JunitFile = Annotated[Path | None, Option("--junit", metavar="FILE", help="Also write the checks as JUnit XML.")]
-Out = Annotated[Path | None, Option(metavar="DIR", help="Gets report.html, the results and the tables as CSV.")]
-Resume = Annotated[bool, Option("--resume", help="Go on from what was finished in the folder of --out.")]
+Out = Annotated[
+    Path | None, Option(metavar="DIR", help="Write report.html, the results and CSV tables into this folder.")
+]
+Resume = Annotated[bool, Option("--resume", help="Continue an interrupted run from its --out folder.")]
 Replay = Annotated[Path | None, Option(metavar="FILE", help="Only retry the counterexamples in this JSON file.")]
 Strict = Annotated[bool, Option("--strict", help="Exit with 1 on warn and inconclusive too.")]
 Verbose = Annotated[bool, Option("--verbose", help="List every result, and not only those that need attention.")]

@@ -16,9 +16,9 @@ def reproduce(
         str,
         Argument(metavar="EXPERIMENT", help="weakly-convex-1, weakly-convex-4, weakly-convex-bert or compositional."),
     ],
-    full: Annotated[bool, Option("--full", help="At the paper's size, where the default is reduced.")] = False,
+    full: Annotated[bool, Option("--full", help="Run at the paper's size, where the default is smaller.")] = False,
     settings: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting, from tailproof list.")
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. tailproof list shows them.")
     ] = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
