@@ -9,9 +9,9 @@ from tailproof.basics.errors import UsageError
 
 _LIGHTNING = "grad_2.0_norm_total"
 NORMS = ("norm", "norms", "noise_norm", "grad_norm", "noise", "gradient_norm", "total_norm", "gnorm", _LIGHTNING)
-LOSSES = ("loss", "train_loss", "train_loss_step", "training_loss", "loss_train", "lm_loss")
+LOSSES = ("loss", "train_loss", "train_loss_step", "training_loss", "loss_train", "lm_loss", "trl", "train")
 _RUN = ("run", "run_id", "seed")
-_STEP = ("global_step", "step", "steps", "iteration", "iter", "t", "train_step", "training_step")
+_STEP = ("global_step", "step", "steps", "iteration", "iter", "t", "train_step", "training_step", "num_updates")
 _COUNTERS = {*map(key, (*_RUN, *_STEP, "index", "i", "id", "sample", "batch", "epoch", "time", "wall_time"))}
 _SIDE_BY_SIDE = re.compile(r"(.+) - (.+?)(__MIN|__MAX)?")  # Weights & Biases names a column "run - metric"
 
@@ -38,13 +38,15 @@ class Choice(NamedTuple):
     """Whether its name was looked for, and it is not just the only thing in the table."""
     step: int | None
     label: int | None
+    epoch: int | None = None
+    """The column of epochs, if there is one beside that of the steps, which may then count within an epoch."""
 
 
 def choose(table: Table, quantity: Quantity) -> Choice:
     wanted, step = [quantity.column] if quantity.column else quantity.usual, table.find(*_STEP)
     if step is None and not quantity.of_noise:
         step = table.find("epoch")
-        if step is None:
+        if step is None and not table.is_log:
             raise NothingToReadError(f"{table.path} has no column step. It has: {table.heading}.")
     metrics = _side_by_side(table)
     if metrics and not (quantity.column and quantity.column in table.names):
@@ -56,7 +58,9 @@ def choose(table: Table, quantity: Quantity) -> Choice:
         return Choice(names[place or 0], [*runs.values()], [*runs], place is not None, step, None)
     label = table.find(*_RUN)
     if (place := table.find(*wanted)) is not None:
-        return Choice(table.names[place], [place], [], True, *(None if j == place else j for j in (step, label)))
+        epoch = table.keys.index("epoch") if "epoch" in table.keys and label is None else None
+        counters = (step, label, None if step in (None, epoch) else epoch)
+        return Choice(table.names[place], [place], [], True, *(None if j == place else j for j in counters))
     others = [j for j in table.filled if table.keys[j] not in _COUNTERS and j not in (step, label)]
     named = [table.names[j] for j in others if table.names[j]]
     # Coordinates have similar names, such as x, y, z or g0, g1. Dissimilar names mean different quantities.

@@ -92,6 +92,9 @@ def of_table(table: Table, choice: Choice, quantity: Quantity) -> Curves:
         )
     steps, notes = _steps(table, choice, quantity, cells, filled)
     filled &= np.isfinite(steps)
+    if choice.epoch is not None and (across := _across_epochs(table, choice, steps, filled)) is not None:
+        steps = across
+        notes.append(f"The steps of {table.path} start again with each epoch, and are counted on across them.")
     if choice.runs:
         kept = [np.isfinite(steps) & ~empty for empty in cells.empty]
         parts = [
@@ -105,8 +108,6 @@ def of_table(table: Table, choice: Choice, quantity: Quantity) -> Curves:
         found = _labelled(table, choice, cells, steps, filled)
     else:
         found = in_order(_of_rows(table, choice, cells, steps, filled), quantity)
-    if choice.step is not None and table.keys[choice.step] == "epoch":
-        notes.append(f"{table.path} has no steps, so its epochs stand for them.")
     return replace(found, column=choice.name).noting(*table.notes, *notes)
 
 
@@ -114,18 +115,41 @@ def _steps(
     table: Table, choice: Choice, quantity: Quantity, cells: Cells, filled: NDArray[np.bool_]
 ) -> tuple[Floats, list[str]]:
     """Return the steps, which are NaN in the rows to leave out, such as a total or a setting that a log prints."""
-    if choice.step is None:
-        return np.cumsum(filled, dtype=np.float64), []
-    steps = cells.numbers[-1]
+    steps, notes = cells.numbers[-1], []
+    if by_epoch := choice.step is not None and table.keys[choice.step] == "epoch":
+        notes = [f"{table.path} has no steps, so its epochs stand for them."]
+    if choice.step is None or (by_epoch and choice.label is None and _has_several_in_each(steps[filled])):
+        note = f"{table.path} has no steps, so its rows are numbered from 1, as if logged evenly from the start."
+        return np.cumsum(filled, dtype=np.float64), [] if quantity.of_noise else [note]
     if not (lacking := filled & ~np.isfinite(steps)).any():
-        return steps, []
+        return steps, notes
     if lacking.sum() > min(max(3, _FEW * filled.sum()), filled.sum() / 2):
         if quantity.of_noise:
             note = f"Many rows of {table.path} have no step, so the samples are numbered in their order."
             return np.cumsum(filled, dtype=np.float64), [note]
         table.require(~lacking, cells.rows, choice.step, "is empty or not finite")
     first = table.locate(cells.rows[lacking.argmax()])
-    return steps, [f"Rows without a step are left out: {lacking.sum():,} in {table.path}, the first at {first}."]
+    notes.append(f"Rows without a step are left out: {lacking.sum():,} in {table.path}, the first at {first}.")
+    return steps, notes
+
+
+def _has_several_in_each(epochs: Floats) -> bool:
+    changes = np.diff(epochs)
+    return bool((changes == 0).any() and not (changes < 0).any())
+
+
+def _across_epochs(table: Table, choice: Choice, steps: Floats, kept: NDArray[np.bool_]) -> Floats | None:
+    """Return the steps since the start, if they go back where the epoch advances, and nowhere else."""
+    own = steps[kept]
+    if not (restarts := np.diff(own) < 0).any() or choice.epoch is None:
+        return None
+    cells = table.read([*choice.values, choice.epoch], may_be_text=choice.epoch)
+    epochs = cells.numbers[1][~cells.empty[0]]
+    if len(epochs) != len(own) or not np.array_equal(restarts, np.diff(epochs) > 0):
+        return None
+    across = steps.copy()
+    across[kept] += np.cumsum(np.r_[0, restarts]) * (own.max() + (own.min() == 0))
+    return across
 
 
 def _of_rows(table: Table, choice: Choice, cells: Cells, steps: Floats, kept: NDArray[np.bool_]) -> Curves:

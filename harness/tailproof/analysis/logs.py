@@ -21,11 +21,15 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _LEVEL = re.compile(r"\b(?:DEBUG|INFO|WARNING)\b")
 _WHOLE_NAME = re.compile(r"step|iter|iteration|\S+[_/]\S+", re.IGNORECASE)
 _QUALIFIER = re.compile(r"\b(per|val\w*|eval\w*|test)\b", re.IGNORECASE)
+_COUNTERS = ("iter", "iteration", "s")  # nanoGPT counts some lines by "iter" and others by "step", and llm.c by "s"
+_TRIPLE = re.compile(r"(\d+) (train|val) (\S+)\s*")  # step, data set and loss
 _PAIR = re.compile(
     r"""(?<![\w./@-])
     (?: (?P<counter>(?:global[_ ])?step|iter|iteration|epoch) \s*\[?\s* (?=\d)      # "step 10" needs no colon
       | (?P<name>(?:[a-z_][\w./@-]*+[ ]){0,3}[a-z_][\w./@-]*+(?:[ ]?\(\w+\))?)      # "grad norm", "time (ms)"
-        ['"]?\s*[:=]\s*['"]?(?:tensor\(|np\.float\d+\()?
+        (?: ['"]?\s*[:=]\s*['"]?(?:tensor\(|np\.float\d+\()?
+          | (?:(?<=loss)|(?<=norm)) [ \t]+ (?=-?(?:\d+[.e]|nan|inf))                # nor does "loss 2.5"
+        )
     )
     (?P<value>[+\-−]?(?:\.?\d(?:[\w.+%-]|,\d)*+|(?:nan|inf|infinity)\b))            # all of "1,234" and "2K"
     """,  # noqa: RUF001
@@ -35,9 +39,12 @@ _PAIR = re.compile(
 
 def pairs(line: str) -> list[tuple[str, str]]:
     """Return the `key:value` and `key=value` of a line, where the value begins like a number."""
+    if triple := _TRIPLE.fullmatch(line):
+        return [("step", triple[1]), (triple[2], triple[3])]
     found: dict[str, str] = {}
     for counter, words, value in _PAIR.findall(_LEVEL.sub("|", _COLOUR.sub("", line))):
         name = counter or _name(words)
+        name = "step" if name.lower() in _COUNTERS and "step" not in line.lower() else name
         found[f"{name} again" if name in found else name] = value.rstrip(".")
     return [*found.items()]
 
@@ -140,4 +147,4 @@ def _table(path: Path, records: Iterable[_Record], unit: str, notes: Sequence[st
         # As text, a NaN that was logged stays apart from the cells that a record does not have.
         yield pd.DataFrame({j: each.mask(each.isna(), "nan").infer_objects() for j, each in cells.items()}).sort_index()
 
-    return Table(str(path), [*found], [*range(len(found))], load, f"{unit} {{}}".format, notes=notes)
+    return Table(str(path), [*found], [*range(len(found))], load, f"{unit} {{}}".format, notes=notes, is_log=True)

@@ -44,7 +44,7 @@ def _name(source: Any, number: str) -> str:
 
 
 def _open(source: Any, name: str, quantity: Quantity) -> tuple[bool, Callable[[], Curves]]:
-    """Return whether the source has the quantity by name, and a function that reads it."""
+    """Return whether the source has what is needed by name, and a function that reads it."""
     is_path = isinstance(source, str | os.PathLike)
     is_array = Path(source).suffix.lower() in arrays.SUFFIXES if is_path else not isinstance(source, pd.DataFrame)
     if is_array and quantity.of_noise:
@@ -53,7 +53,9 @@ def _open(source: Any, name: str, quantity: Quantity) -> tuple[bool, Callable[[]
         raise NothingToReadError(f"{name} is an array, and runs need a table with their steps")
     table = replace(table_of(source), path=name)
     choice = choose(table, quantity)
-    return choice.is_named, partial(curves.of_table, table, choice, quantity)
+    return choice.is_named and (quantity.of_noise or choice.step is not None), partial(
+        curves.of_table, table, choice, quantity
+    )
 
 
 def _in_folder(folder: Path, quantity: Quantity, notes: list[str]) -> list[Callable[[], Curves]]:

@@ -46,6 +46,8 @@ class Table:
     """Names the place of a row, given its number in those frames."""
     decimal: str = "."
     notes: Sequence[str] = ()
+    is_log: bool = False
+    """Whether the rows are records that were written as training went on, so that their order is that of time."""
 
     @classmethod
     def of_frame(cls, given: Any) -> Self:

@@ -21,7 +21,7 @@ def compare(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="gaussian, stable:1.5, skewed-pareto:1.2 and so on, a file of samples, or file.py:name.",
+            help="gaussian, stable:1.5, skewed-pareto:1.2 and so on, file.py:name, or a log as FILE or FILE#COLUMN.",
         ),
     ] = None,
     model: Annotated[

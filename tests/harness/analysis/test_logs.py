@@ -50,6 +50,10 @@ def test_a_log_gives_its_training_records(file, name, encoding, end):
         "12:00:01 - INFO - \x1b[31mstep: {0}  \x1b[32mloss:  {1}  \x1b[38;2;1mgrad_norm: {2}\x1b[39m\n",
         "\r 1%| | 1/9 [00:00<00:53]\r  \r{{'loss': '{1}', 'grad_norm': '{2}', 'step': {0}}}\n",
         "finished step={0}, val loss=9, loss=tensor({1}, device='cpu'), Grad Norm={2}.\n",
+        "step {0:4}/99 | loss {1} (+nanz)| norm {2} (+0.31z)| lr 2.86e-06 | 27.72 ms | 39.4% bf16 MFU\nval loss 9.1\n",
+        "step {0}: train loss 9.1, val loss 9.2\niter {0}: loss {1}, norm {2}, time 13.86ms, mfu 26.88%\n",
+        "s:{0} tel:9.1\ns:{0} trl:{1} lr:0.000300 norm:{2}\n",
+        "epoch 001:  7 / 90 loss={1}, ppl=9.1, num_updates={0}, lr=0.001, gnorm={2}, loss_scale=128\n",
         "step={0} train: loss={1} norm={2} val: loss=9\n",
         '{{"_step": {0}, "train": {{"loss": {1}, "grad_norm": {2}}}, "eval": {{"loss": null}}, "tags": [1]}}\n',
     ],
@@ -57,6 +61,24 @@ def test_a_log_gives_its_training_records(file, name, encoding, end):
 def test_lines_as_training_scripts_print_them(file, line):
     path = file("".join(map(line.format, STEPS, LOSS, NORMS)))
     assert (read(noise_of(path, None)), read(losses(path))) == ((STEPS, NORMS), (STEPS, LOSS))
+
+
+@pytest.mark.parametrize(
+    ("line", "steps", "note"),
+    [
+        ("{step} val 9.1\n{step} hella 0.25\n{step} train {loss}\n", [10, 20, 30, 40], None),
+        ("epoch {epoch} step {within} loss {loss}\n", [10, 20, 30, 40], "counted on"),
+        ("INFO - Epoch [{epoch}][{within}/20]\tlr: 0.02, loss_cls: 9.1, loss: {loss}\n", [1, 2, 3, 4], "numbered"),
+        ("INFO Train: [{epoch}/9][{within}/20]\teta 0:25:26\tloss {loss} (9.1)\tmem 16MB\n", [1, 2, 3, 4], "numbered"),
+        ("{{'loss': {loss}, 'epoch': 0.0{epoch}}}\n", [1, 2, 3, 4], "numbered"),
+    ],
+)
+def test_a_log_that_does_not_count_its_steps_from_the_start(file, line, steps, note):
+    rows = [(10, 1, 10, 2.5), (20, 1, 20, 1.75), (30, 2, 10, 1.25), (40, 2, 20, 1.125)]
+    text = "".join(line.format(step=s, epoch=epoch, within=within, loss=loss) for s, epoch, within, loss in rows)
+    found = losses(file(text))
+    assert read(found) == (steps, [*LOSS, 1.125])
+    assert [note in each for each in found.notes] == [True] * bool(note)
 
 
 def test_settings_and_a_progress_bar_add_no_samples(file):
