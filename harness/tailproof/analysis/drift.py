@@ -6,7 +6,7 @@ measured by medians, which spikes do not move, and all comparisons are of logari
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,7 @@ class Course:
     """The norms of one run, in the order of time."""
 
     sizes: Floats
+    _scatters: dict[int, float] = field(default_factory=dict, init=False)
 
     @cached_property
     def _logs(self) -> Floats:
@@ -40,12 +41,16 @@ class Course:
     def error(self, length: int) -> float:
         """The standard error of the median of `length` logs, from the scatter between nearby blocks of the run."""
         block = max(1, min(length, self.window, len(self._logs) // 40))
+        if block not in self._scatters:
+            self._scatters[block] = self._scatter(block)
+        return self._scatters[block] * math.sqrt(block / length)
+
+    def _scatter(self, block: int) -> float:
         medians = _medians(self._logs[-_MOST_BLOCKS * block :], block)
         differences = np.abs(medians[2:] - medians[:-2])  # not of neighbours, which correlation makes alike
         if not len(differences):
             return math.inf
-        scatter = float(np.quantile(differences, 0.8)) / 1.28 / math.sqrt(2)  # a Gaussian's is 1.28 deviations
-        return scatter * math.sqrt(block / length)
+        return float(np.quantile(differences, 0.8)) / 1.28 / math.sqrt(2)  # a Gaussian's is 1.28 deviations
 
     @cached_property
     def _start(self) -> int:

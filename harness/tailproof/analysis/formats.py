@@ -40,7 +40,7 @@ def _of_text(path: Path, head: bytes) -> Table:
     text, encoding = str(decoded), decoded.encoding.replace("utf_8", "utf_8_sig")
     if not text.strip():
         raise NothingToReadError(f"{path} is empty")
-    if _JSON.match(text):
+    if _JSON.match(text) or (path.suffix.lower() == ".json" and re.search(r"[\[{]", text)):
         return logs.of_json(path, encoding)
     lines = re.split(r"\r\n|\r|\n", text)
     if max(map(len, lines)) >= delimited.LONGEST_LINE:

@@ -1,6 +1,7 @@
 """The norms over time: their warm-up, drift and spikes, in words and as a figure."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -27,6 +28,20 @@ class History(NamedTuple):
         runs = {name: own for name, own in zip(noise.names, noise.by_run(), strict=True) if sizes[own].any()}
         courses = [Course(sizes[own]) for own in runs.values()]
         return cls([*runs], [noise.steps[own] for own in runs.values()], Pool(courses))
+
+
+def unsorted(noise: Curves) -> Curves:
+    """Shuffle samples that were sorted by size, since the whole of their spread would be removed as a drift."""
+    values = noise.values
+    if np.ptp(values) == 0 or not (_is_sorted(values) or _is_sorted(np.abs(values))):
+        return noise
+    return replace(noise, values=np.random.default_rng(0).permutation(values)).noting(
+        "The samples are sorted by size, so their order is not taken for that of time, and they are shuffled."
+    )
+
+
+def _is_sorted(values: Floats) -> bool:
+    return bool((values[1:] >= values[:-1]).all() or (values[1:] <= values[:-1]).all())
 
 
 def describe(history: History) -> tuple[list[str], dict[str, Any], Figure]:

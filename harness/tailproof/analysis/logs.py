@@ -70,12 +70,12 @@ def of_pairs(path: Path, encoding: str) -> Table:
 
 def of_json(path: Path, encoding: str) -> Table:
     """Read one document, or one object on each line."""
-    text = _sized(path).read_text(encoding, errors="replace").strip("\0").rstrip()
+    text = _sized(path).read_text(encoding, errors="replace").strip("\0")
     try:
         document, end = json.JSONDecoder().raw_decode(text, len(text) - len(text.lstrip()))
     except json.JSONDecodeError as error:
         raise UsageError(f"{path}, line {error.lineno}: this is not valid JSON ({error.msg})") from error
-    if end < len(text):
+    if text[end:].strip():
         notes: list[str] = []
         return _table(path, _json_lines(path, text.split("\n"), notes), "line", notes)
     records = document.get("log_history", document) if isinstance(document, dict) else document
@@ -84,6 +84,8 @@ def of_json(path: Path, encoding: str) -> Table:
         records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=False)]
         if len({*map(len, columns.values())}) > 1:
             raise NothingToReadError(f"{path} has no log_history, and its lists differ in length")
+    if isinstance(records, list) and all(isinstance(each, int | float) for each in records):
+        records = [{"": each} for each in records]
     if not isinstance(records, list) or not records or not all(isinstance(each, dict) for each in records):
         raise NothingToReadError(f"{path} has no log_history, nor any other list of records")
     return _table(path, enumerate(map(_flat, records), start=1), "record")

@@ -47,6 +47,7 @@ def analyse(
         raise UsageError(
             " ".join([f"too few samples: {count} that are not 0, read as {read_as(noise)}.", *noise.notes, advice])
         )
+    noise = history.unsorted(noise)
     past = history.History.of(noise)
     tail = Tail.of_sequence(past.pool.steady)
     values: dict[str, Any] = {"samples": len(noise.values), "runs": len(noise.names), "confidence": CONFIDENCE}
@@ -84,12 +85,17 @@ def estimate(pool: Pool, tail: Tail, p: float | None, values: dict[str, Any]) ->
         )
         lines += _moments(pool, tail, p, values)
     elif tail.shape is Shape.LIGHTER:
-        headline = f"No power tail. Over the observed range it is sub-Weibull, with theta {interval(tail.theta)}."
+        shown = tail.theta._replace(high=math.inf) if tail.theta_may_grow else tail.theta
+        headline = f"No power tail. Over the observed range it is sub-Weibull, with theta {interval(shown)}."
         theta = max(0.5, tail.theta.high)
-        values |= {"theta": tail.theta.value, "theta_interval": tail.theta[1:], "p": p or 2.0}
+        values |= {"theta": shown.value, "theta_interval": shown[1:], "p": p or 2.0}
         values |= {"sub_weibull_theta": theta, "sub_weibull_sigma": tail.sub_weibull_scale(theta)}
         values["sigma"] = tail.empirical_moment_root(values["p"])
         lines.append("Gaussian noise has a theta of 0.5, and exponential noise 1. A larger theta is a heavier tail.")
+        if tail.theta_may_grow:
+            lines.append(
+                "Theta has no upper bound, since it may go on growing beyond the sample, as a lognormal's does."
+            )
         lines.append(
             "p = {p:g} with sigma = {sigma:.4g}; "
             "or theta = {sub_weibull_theta:.3g} with sigma = {sub_weibull_sigma:.4g}.".format(**values)
@@ -98,7 +104,8 @@ def estimate(pool: Pool, tail: Tail, p: float | None, values: dict[str, Any]) ->
         why = "too few samples to tell a power tail from a lighter one, or a tail between the two"
         if tail.may_be_lognormal:
             why = "a lognormal law fits, whose tail is between a power and a Weibull one"
-        headline, values["tail_index_at_least"] = f"Undecided: {why}. The index is at least {index.low:.3g}.", index.low
+        values["tail_index_at_least"] = tail.lowest_index
+        headline = f"Undecided: {why}. The index is at least {tail.lowest_index:.3g}."
         lines.append(
             "The tail index has no upper bound, and theta no interval, since either would rest on an unknown shape."
         )

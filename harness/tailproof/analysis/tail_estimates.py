@@ -28,10 +28,14 @@ _AGREEMENT = 4  # standard errors by which the estimates from any two of some 25
 _SELECTION = 1.1  # widens an interval, as its count and the shape are chosen on the same data
 _UNDERSMOOTHING = 3  # divides the count at which a bias first shows, which is too large for a valid interval
 _ROOM_TO_CHOOSE = 1000  # with fewer top values, the index cannot be read far enough out to see only rare spikes
-_SPIKES, _HEAVIER = 10, 0.8  # the largest 10 values look heavier if 80% of the samples of that index have lighter ones
+_SPIKES = np.array([4, 10])  # the counts of the very largest values that are looked at alone
+_HEAVIER = 0.9, 0.8  # they look heavier than an index if these shares of the samples of that index have lighter ones
 _REACH = 8  # the line through the spacings reads the tail at about its count over this
 _SHIFT_BIAS = 1.5, 0.75  # times median / size: how much too high and too low the logarithm of the index may read
 _LOG_BIAS = 0.8  # over the depth: how much too low it may read, where a logarithm multiplies the power
+_FURTHER = 1.75  # a tail that still bends may go on doing so, to this multiple of the depth at which it is read
+_MIXED_BEND = -0.78  # that of Gaussian noise times exp(Gaussian / 2), which passes for a Weibull tail and has no theta
+_MIXED_ERRORS = 1.75  # standard errors by which a bend must be beyond that, which that law's is in 4% of samples
 _THETA_BIAS = 0.2  # a tail that is not exactly Weibull's reads off by up to this, as a gamma law's does
 _LOGNORMAL = 18.4  # Jarque and Bera's statistic of a lognormal sample's logarithms exceeds this once in 10,000
 _Z = float(scipy.special.ndtri((1 + CONFIDENCE) / 2))
@@ -96,6 +100,11 @@ class Tail:
         return self._power_of_depth(self.spacings[: self.shape_count])
 
     @cached_property
+    def overall_bend(self) -> tuple[float, float]:
+        """The same over all the top values, which is more precise and says less about the far end."""
+        return self._power_of_depth(self.spacings)
+
+    @cached_property
     def may_be_lognormal(self) -> bool:
         """A lognormal tail bends by about -0.6, and the largest values alone often mistake it for either shape."""
         logs = np.log(self.sizes[: np.count_nonzero(self.sizes)])
@@ -113,7 +122,7 @@ class Tail:
         if bend > -0.45 and bend - 2.33 * error > -1:
             return Shape.POWER if self.index(self.count).value < _LARGEST_INDEX else Shape.UNDECIDED
         # A Weibull tail bends all along. A power tail that is shifted towards 0 does so only in part.
-        is_lighter = bend < -0.75 and bend + 2.33 * error < -0.4 and self._power_of_depth(self.spacings)[0] < -0.75
+        is_lighter = bend < -0.75 and bend + 2.33 * error < -0.4 and self.overall_bend[0] < -0.75
         return Shape.LIGHTER if is_lighter else Shape.UNDECIDED
 
     def index(self, count: int) -> Estimate:
@@ -124,7 +133,8 @@ class Tail:
 
         A bias remains that the sample need not show. A norm is a spike plus an ordinary gradient, which shifts it by
         about the median, and so changes the spacings at a size x by a share of about median / x. A product of
-        heavy factors has a logarithm beside its power, and looks heavier than it is. The interval allows for both.
+        heavy factors has a logarithm beside its power: it looks heavier than it is, and may still bend where the sample
+        ends. The interval allows for both.
         """
         spacings, ranks = self.spacings[:count], np.arange(count) - (count - 1) / 2
         intercept = spacings.mean() - count / 2 * (ranks @ spacings) / (ranks @ ranks)
@@ -135,10 +145,16 @@ class Tail:
 
     def _bound_from_spikes(self, index: float) -> float:
         """Hill's lower bound from the very largest values, if they look heavier than `index` and are too few to fit."""
-        total = float(self.spacings[:_SPIKES].sum())
-        if self.top_count >= _ROOM_TO_CHOOSE or scipy.special.gammainc(_SPIKES, index * total) < _HEAVIER:
+        if self.top_count >= _ROOM_TO_CHOOSE:
             return math.inf
-        return float(scipy.special.gammaincinv(_SPIKES, (1 - CONFIDENCE) / 2)) / total
+        totals = np.cumsum(self.spacings[: _SPIKES[-1]])[_SPIKES - 1].clip(min=1e-300)
+        bounds = scipy.special.gammaincinv(_SPIKES, (1 - CONFIDENCE) / 2) / totals
+        return float(bounds.min(initial=math.inf, where=scipy.special.gammainc(_SPIKES, index * totals) > _HEAVIER))
+
+    @cached_property
+    def lowest_index(self) -> float:
+        """A lower bound for a tail of unknown shape, in which the very largest values may be of another kind."""
+        return min(self.index(self.count).low, self._bound_from_spikes(math.inf))
 
     def _margins(self, count: int) -> tuple[float, float]:
         """How far the interval reaches below and above the logarithm of the index."""
@@ -146,7 +162,8 @@ class Tail:
         shift = float(self.sizes[round(self.top_count / _TOP_SHARE / 2)] / self.sizes[count // _REACH])
         # It is the inverse that is near Gaussian, and so the index errs further upwards than downwards.
         below = chance * (1 + chance / 2) + _SHIFT_BIAS[0] * shift
-        return below, chance + max(_SHIFT_BIAS[1] * shift, _LOG_BIAS / float(self.depths[count // _REACH]))
+        (bend, error), depth = self.overall_bend, float(self.depths[count // _REACH])
+        return below, chance + max(_SHIFT_BIAS[1] * shift, _LOG_BIAS / depth, (error - bend) * math.log(_FURTHER))
 
     @cached_property
     def count(self) -> int:
@@ -186,6 +203,12 @@ class Tail:
         theta, margin = max(0.0, power + 1), _Z * _SELECTION * error + _THETA_BIAS
         value = self.weibull_theta if abs(self.weibull_theta - theta) < _Z * error else theta
         return Estimate(value, max(0.0, theta - margin), theta + margin)
+
+    @property
+    def theta_may_grow(self) -> bool:
+        """Whether the tail bends so little that it may be a lognormal one's, which no theta bounds further out."""
+        bend, error = self.overall_bend
+        return bend + _MIXED_ERRORS * error > _MIXED_BEND
 
     def empirical_moment_root(self, p: float) -> float:
         return float(self.sizes[0] * np.mean((self.sizes / self.sizes[0]) ** p) ** (1 / p))

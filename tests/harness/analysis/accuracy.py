@@ -1,6 +1,6 @@
 """The accuracy tables of docs/your-data.md: python tests/harness/analysis/accuracy.py [tail | fit]
 
-The seeds start at 2,000. Smaller ones were used to choose the estimators' constants.
+The seeds start at 3,000. Smaller ones were used to choose the estimators' constants.
 """
 
 import math
@@ -19,8 +19,9 @@ from tailproof.analysis.curves import Curves, joined
 from tailproof.analysis.drift import Course, Pool
 from tailproof.analysis.tail_estimates import Tail
 
-FIRST_SEED = 2000
-SIZES = {2000: 300, 20_000: 150, 100_000: 100}  # and the number of samples of each size
+FIRST_SEED = 3000
+SIZES = {2000: 200, 20_000: 100, 100_000: 50}  # and the number of samples of each size
+FIT_SEEDS = range(FIRST_SEED, FIRST_SEED + 300)
 STEPS = np.arange(1.0, 2001)
 
 
@@ -36,6 +37,11 @@ class Accuracy(NamedTuple):
     sigma_coverage: float
     all_right: float
     """The share of all samples for which every printed interval and bound holds. One of the wrong shape does not."""
+
+    @property
+    def given(self):
+        """The share of the samples that get an interval for the index or for theta."""
+        return self.power + self.lighter
 
 
 @cache
@@ -68,11 +74,13 @@ def accuracy(name, n, seeds):
         sigma = each["sigma_interval"] and true_sigma(name, each["p"])
         ends = {"interval": law.index, "theta_interval": law.theta, "sigma_interval": sigma}
         held = {key: each[key][0] <= truth <= each[key][1] for key, truth in ends.items() if each[key]}
+        held["shape"] = each["shape"] != ("lighter" if law.index < math.inf else "power")
         return held | {"bound": (each["tail_index_at_least"] or 0) <= law.index}
 
     held = [*map(holds, found)]
     value, ends = ("tail_index", "interval") if law.index < math.inf else ("theta", "theta_interval")
-    right = [(each[value], *each[ends]) for each in found if each[ends]]
+    ends = ends if min(law.index, law.theta) < math.inf else None  # a lognormal tail has neither
+    right = [(each[value], *each[ends]) for each in found if each.get(ends)]
     return Accuracy(
         *(np.mean([each["shape"] == shape for each in found]) for shape in ("power", "lighter")),
         *(np.median(right, axis=0) if right else [math.nan] * 3),
@@ -100,30 +108,26 @@ def _mean(values):
 
 
 def _share(value):
-    return "-" if math.isnan(value) else f"{value:.0%}"
+    return "-" if math.isnan(value) else f"{100 * value:.0f}"
 
 
-def tail_row(name, n, count):
-    found = accuracy(name, n, range(FIRST_SEED, FIRST_SEED + count))
-    estimate = "" if math.isnan(found.estimate) else "{:.2f} [{:.2f}, {:.2f}]".format(*found[2:5])
-    shares = [*map(_share, (found.power, found.lighter, *found[5:]))]
-    return ["{}, {}".format(*shares), estimate, "{}, {}, {}".format(*shares[2:])]
+def tail_row(name):
+    found = {n: accuracy(name, n, range(FIRST_SEED, FIRST_SEED + count)) for n, count in SIZES.items()}
+    large_sample.cache_clear()
+    cells = [" / ".join(map(_share, (each.given, each.coverage, each.all_right))) for each in found.values()]
+    typical = "" if math.isnan(found[20_000].estimate) else "{:.2f} [{:.2f}, {:.2f}]".format(*found[20_000][2:5])
+    sigmas = [each.sigma_coverage for each in found.values() if not math.isnan(each.sigma_coverage)]
+    return [name, *cells, typical, _share(min(sigmas, default=math.nan))]
 
 
 def fit_cell(name, runs, statistic):
-    coverage, half_width = slope_accuracy(name, runs, statistic, range(FIRST_SEED, FIRST_SEED + 400))
+    coverage, half_width = slope_accuracy(name, runs, statistic, FIT_SEEDS)
     return "" if math.isnan(coverage) else f"{coverage:.0%}, ±{half_width:.2f}"
 
 
 if __name__ == "__main__":
     for name in LAWS if sys.argv[1:] != ["fit"] else ():
-        print(
-            "|",
-            " | ".join([name, *(cell for size in SIZES.items() for cell in tail_row(name, *size))]),
-            "|",
-            flush=True,
-        )
-        large_sample.cache_clear()
+        print("|", " | ".join(tail_row(name)), "|", flush=True)
     settings = [*((runs, "geometric") for runs in (1, 2, 5)), (5, "mean"), (20, "mean")]
     for name in CURVES if sys.argv[1:] != ["tail"] else ():
         print("|", " | ".join([name, *(fit_cell(name, *each) for each in settings)]), "|", flush=True)

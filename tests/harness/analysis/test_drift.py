@@ -45,6 +45,13 @@ def test_runs_of_different_scale_are_pooled_without_it():
     assert found["tail_index"] == pytest.approx(tailproof.tail(np.concatenate(runs))["tail_index"], rel=0.05)
 
 
+def test_samples_that_are_sorted_by_size_do_not_drift():
+    for sizes in np.sort(steady()), np.sort(steady())[::-1]:
+        found = tailproof.tail(sizes)
+        assert (found["drift"], "sorted by size" in str(found)) == (False, True)
+        assert found["tail_index"] == pytest.approx(tailproof.tail(steady())["tail_index"], rel=0.01)
+
+
 def test_clipping_is_seen_through_a_drift():
     assert "as after clipping" in tailproof.tail(np.minimum(1, steady() * np.exp(-TIME / 10_000))).headline
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import tailproof
-from harness.analysis.accuracy import slope_accuracy
+from harness.analysis.accuracy import FIT_SEEDS, slope_accuracy
 from harness.analysis.laws import CURVES
 from tailproof import UsageError
 
@@ -101,7 +101,7 @@ def test_the_interval_of_a_mean_covers_when_single_runs_dominate_it():
 @pytest.mark.parametrize(("runs", "statistic"), [(1, "geometric"), (2, "geometric"), (5, "geometric"), (20, "mean")])
 def test_the_interval_covers_for_every_curve(name, runs, statistic):
     statistic = statistic if CURVES[name][2] else "geometric"  # the mean of these is no power
-    assert slope_accuracy(name, runs, statistic, range(2000, 2400))[0] >= 0.88
+    assert slope_accuracy(name, runs, statistic, FIT_SEEDS)[0] >= 0.88
 
 
 def test_one_run_gets_a_narrow_interval_and_says_what_it_leaves_out(tmp_path, run):

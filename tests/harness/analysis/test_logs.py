@@ -179,6 +179,7 @@ def test_every_row_is_read(file, text):
         pytest.param("1.2345," * 25_000, "a line of over 128 KiB", id="25,000 numbers"),
         ("step:1 norm:1.5\nstep:2 norm:1,234.5\n", "line 2: norm is not a number: '1,234.5'"),
         ('{"norm": 1}\n{"norm": \n{"norm": 2}\n', "line 2: this is not valid JSON"),
+        ('{"norm": 1}\n{"norm": 2,}\n', "line 2: this is not valid JSON"),
         ('{"hidden_size": 768}', "no log_history"),
         ("step,a/grad_norm,weight/norm\n1,2.5,3\n", "several columns that could be meant"),
     ],
@@ -188,10 +189,23 @@ def test_what_would_be_misread_is_refused_with_the_cause(file, text, message):
         samples_of(file(text))
 
 
+def test_a_json_file_is_read_as_json_or_not_at_all(file):
+    assert samples_of(file(json.dumps(NORMS), "norms.json")).values.tolist() == NORMS
+    assert read(losses(file(json.dumps({"loss": LOSS, "val_loss": NORMS}), "history.json"))) == ([1, 2, 3], LOSS)
+    with pytest.raises(UsageError, match="line 1: this is not valid JSON"):  # as lines of pairs it would lose its steps
+        samples_of(file("// run 7\n" + (LOGS / "trainer_state.json").read_text(), "trainer_state.json"))
+
+
 def test_a_log_over_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(logs, "MOST_BYTES", 100)
     with pytest.raises(UsageError, match="over the limit"):
         samples_of(LOGS / "log.jsonl")
+
+
+@pytest.mark.parametrize("name", ["trainer_state.json", "log.jsonl", "train.log", "mixed-precision.csv"])
+def test_the_command_line_says_what_it_read_from_a_log_that_is_too_short(run, name):
+    status, _, err = run("tail", LOGS / name)
+    assert (status, "too few samples: 3 " in err, f"norm of {LOGS / name}" in err) == (2, True, True)
 
 
 def test_compare_is_told_how_to_choose_a_column():

@@ -6,7 +6,7 @@ import pytest
 
 import tailproof
 from harness.analysis.accuracy import FIRST_SEED, SIZES, accuracy
-from harness.analysis.laws import BEYOND_THE_METHOD, LAWS
+from harness.analysis.laws import LAWS
 from tailproof import UsageError
 from tailproof.analysis import samples, tables
 from tailproof.comparison import noises
@@ -37,7 +37,24 @@ def test_the_interval_allows_for_a_tail_that_nears_its_power_slowly():
 
 
 def test_a_few_spikes_on_light_noise_lower_the_bound():
-    assert accuracy("Gaussian with 2% Pareto 1.5", 2000, range(100)).coverage >= 0.88
+    found = accuracy("Gaussian with 2% Pareto 1.5", 2000, range(100))
+    assert min(found.coverage, found.all_right) >= 0.88
+
+
+def test_the_interval_allows_for_a_tail_that_still_bends_where_the_sample_ends():
+    found = accuracy("product of two Student 3", 20_000, range(40))
+    assert (found.estimate < 2.4, found.coverage >= 0.88) == (True, True)
+
+
+def test_theta_has_no_upper_bound_where_it_may_go_on_growing(tmp_path):
+    found = accuracy("Gaussian times lognormal", 20_000, range(40))
+    assert (found.lighter > 0.25, found.all_right >= 0.88) == (True, True)
+    sizes = (np.random.default_rng(seed).exponential(size=5000) for seed in range(20))
+    found = next(each for each in map(tailproof.tail, sizes) if each["theta"] and each["theta_interval"][1] > 9)
+    assert (found["theta_interval"][1], "Theta has no upper bound" in str(found)) == (np.inf, True)
+    found.save(tmp_path / "tail.json")
+    assert str(tailproof.Analysis.load(tmp_path / "tail.json")) == str(found)
+    assert accuracy("Gaussian", 20_000, range(5)).high < 1
 
 
 def test_a_lognormal_tail_gets_only_a_lower_bound():
@@ -48,7 +65,7 @@ def test_a_lognormal_tail_gets_only_a_lower_bound():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in LAWS if name not in BEYOND_THE_METHOD])
+@pytest.mark.parametrize("name", LAWS)
 @pytest.mark.parametrize(("n", "count"), SIZES.items())
 def test_every_printed_interval_covers(name, n, count):
     found = accuracy(name, n, range(FIRST_SEED, FIRST_SEED + count))
