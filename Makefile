@@ -88,6 +88,6 @@ $(BIN)/python:
 	$(INSTALL) --target $@/site-packages --no-deps timm==1.0.32 torchvision==0.15.2 torch-optimizer==0.3.0 pytorch-ranger==0.1.1
 
 # numba does not notice that a helper in another file has changed.
-.venv/.kernels: $(addprefix $(KERNELS)/,jit.py elementary.py power.py variates.py) | .venv/.installed
+.venv/.kernels: $(addprefix $(KERNELS)/,jit.py lanes.py elementary.py power.py variates.py) | .venv/.installed
 	@rm -rf $(KERNELS)/__pycache__ suites/tailproof_suites/drawn_rates/__pycache__
 	@touch $@

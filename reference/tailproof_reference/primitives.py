@@ -80,7 +80,9 @@ def column(numbers: Floats) -> Points:
 
 
 def _rescale(v: Points, length: float, *, only_longer: bool) -> Points:
-    stacked = columns(v)
-    if stacked.ndim == 2:
-        return geometry.rescale(stacked, float(length), only_longer).T
-    return geometry.rescale(stacked.reshape(-1, len(v)), float(length), only_longer).reshape(stacked.shape).T
+    out = np.empty(v.shape, order="F")  # NumPy scales a temporary in place if it is no view, as in step * clip(g)
+    stacked, into = columns(v), out.T
+    if v.ndim != 2:
+        stacked, into = stacked.reshape(-1, len(v)), into.reshape(-1, len(v))
+    geometry.rescale(stacked, float(length), only_longer, into)
+    return out

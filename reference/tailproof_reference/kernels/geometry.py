@@ -60,9 +60,9 @@ def norms(x: Floats) -> Floats:
 
 
 @kernel
-def rescale(x: Floats, length: float, only_longer: bool) -> Floats:
+def rescale(x: Floats, length: float, only_longer: bool, out: Floats) -> None:
     """Give each column, or each that is longer, the given length. Zero stays zero."""
-    (d, runs), out = x.shape, np.empty(x.shape)
+    d, runs = x.shape
     naive, factors, direction = np.empty(min(runs, _STRETCH)), np.empty(min(runs, _STRETCH)), np.empty(d)
     # Columns at or under `keep` stay as they are, so how far under they are need not be known.
     keep = length if only_longer else 0.0
@@ -82,7 +82,6 @@ def rescale(x: Floats, length: float, only_longer: bool) -> Floats:
                 kept = _polar(x, first + k, direction) <= keep
                 for j in range(d):
                     out[j, first + k] = x[j, first + k] if kept else length * direction[j]
-    return out
 
 
 @kernel

@@ -10,6 +10,7 @@ from numba import njit, types, vectorize
 from numba.extending import intrinsic, register_jitable
 
 from tailproof_reference.interfaces import Floats, Points
+from tailproof_reference.kernels.lanes import WIDTH, call, like
 
 U = np.uint64
 """Wraps every integer constant that meets a word, because numba makes uint64 + int signed."""
@@ -53,20 +54,24 @@ def columns(points: Points) -> Floats:
     return np.ascontiguousarray(points.T, dtype=np.float64)
 
 
-def _fma(_context: Any, _a: Any, _b: Any, _c: Any) -> Any:
-    real = types.float64
-    return real(real, real, real), lambda _context, builder, _signature, args: builder.fma(*args)
+def _fma(_context: Any, a: Any, b: Any, c: Any) -> Any:
+    real = like(types.float64, a, b, c)
+    name = "llvm.fma.f64" if real == types.float64 else f"llvm.fma.v{WIDTH}f64"
+    return real(real, real, real), lambda _context, builder, _signature, args: call(builder, name, args[0].type, *args)
 
 
-def _bitcast(source: Any, target: Any) -> Any:
-    def cast(_context: Any, _value: Any) -> Any:
-        return target(source), lambda context, builder, _, args: builder.bitcast(
-            args[0], context.get_value_type(target)
+def _conversion(instruction: str, source: Any, target: Any) -> Any:
+    def convert(_context: Any, value: Any) -> Any:
+        result = like(target, value)
+        return result(like(source, value)), lambda context, builder, _, args: getattr(builder, instruction)(
+            args[0], context.get_value_type(result)
         )
 
-    return intrinsic(cast)
+    return intrinsic(convert)
 
 
+# Each takes numbers or lanes.
 fma: Callable[[float, float, float], float] = intrinsic(_fma)
-as_bits: Callable[[float], np.uint64] = _bitcast(types.float64, types.uint64)
-as_float: Callable[[np.uint64], float] = _bitcast(types.uint64, types.float64)
+as_bits: Callable[[float], np.uint64] = _conversion("bitcast", types.float64, types.uint64)
+as_float: Callable[[np.uint64], float] = _conversion("bitcast", types.uint64, types.float64)
+nearest_float: Callable[[np.uint64], float] = _conversion("uitofp", types.uint64, types.float64)

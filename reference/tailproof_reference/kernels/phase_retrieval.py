@@ -3,51 +3,40 @@
 import numpy as np
 
 from tailproof_reference.interfaces import Floats
-from tailproof_reference.kernels.jit import U, fma, inline, kernel
+from tailproof_reference.kernels.jit import fma, inline, kernel
+from tailproof_reference.kernels.lanes import WIDTH, load, store, times_sign
 
-_STRETCH = 256  # runs whose products stay in the first-level cache
+_TILE = 5  # rows of a product whose sums fill the registers
 
 
-def padded(matrix: Floats) -> Floats:
-    """With zeros, to whole tiles of `_product`."""
-    return np.ascontiguousarray(np.pad(matrix, [(0, -len(matrix) % 2), (0, -matrix.shape[1] % 5)]))
+def tiled(matrix: Floats) -> Floats:
+    """As `(tiles, columns, rows of a tile)`, with rows of zeros to fill the last tile."""
+    whole = np.pad(matrix, [(0, -len(matrix) % _TILE), (0, 0)])
+    return np.ascontiguousarray(whole.reshape(-1, _TILE, matrix.shape[1]).swapaxes(1, 2))
 
 
 @inline
-def _product(matrix: Floats, x: Floats, first: int, out: Floats, place: int, count: int) -> None:
-    """`matrix` times `count` columns of x from `first`, into those of `out` from `place`, in a fixed order.
-
-    A tile of 2 by 5 entries fills the registers, and saves most loads and stores.
-    """
-    last = len(x) - 1
-    for i in range(0, len(matrix), 2):
-        upper, lower, a, b = out[i], out[i + 1], matrix[i], matrix[i + 1]
-        for j in range(0, matrix.shape[1], 5):
-            a0, a1, a2, a3, a4 = a[j], a[j + 1], a[j + 2], a[j + 3], a[j + 4]
-            b0, b1, b2, b3, b4 = b[j], b[j + 1], b[j + 2], b[j + 3], b[j + 4]
-            x0, x1, x2 = x[j], x[min(j + 1, last)], x[min(j + 2, last)]
-            x3, x4 = x[min(j + 3, last)], x[min(j + 4, last)]
-            for k in range(count):
-                s, r = U(first + k), U(place + k)  # unsigned, so that there is no test for a negative index
-                v0, v1, v2, v3, v4 = x0[s], x1[s], x2[s], x3[s], x4[s]
-                above, below = (upper[r], lower[r]) if j else (0.0, 0.0)
-                upper[r] = fma(a4, v4, fma(a3, v3, fma(a2, v2, fma(a1, v1, fma(a0, v0, above)))))
-                lower[r] = fma(b4, v4, fma(b3, v3, fma(b2, v2, fma(b1, v1, fma(b0, v0, below)))))
+def _product(tiles: Floats, tile: int, x: Floats, run: int) -> tuple[float, ...]:
+    """Each row of one tile times the lanes of x from `run`, summed in a fixed order."""
+    s0 = s1 = s2 = s3 = s4 = 0.0
+    for j in range(tiles.shape[1]):
+        v = load(x, j, run)
+        s0, s1, s2 = fma(tiles[tile, j, 0], v, s0), fma(tiles[tile, j, 1], v, s1), fma(tiles[tile, j, 2], v, s2)
+        s3, s4 = fma(tiles[tile, j, 3], v, s3), fma(tiles[tile, j, 4], v, s4)
+    return s0, s1, s2, s3, s4
 
 
 @kernel
 def subgradient(vectors: Floats, back: Floats, targets: Floats, x: Floats) -> Floats:
-    """`vectors` is A, `(m, d)`, and `back` is (2 / m) A.T, both `padded`."""
-    signed, out = np.empty((len(vectors), _STRETCH)), np.empty((len(back), x.shape[1]))
-    for first in range(0, x.shape[1], _STRETCH):
-        count = min(_STRETCH, x.shape[1] - first)
-        _product(vectors, x, first, signed, 0, count)
-        for i in range(targets.size):
-            z, target = signed[i], targets[i]
-            for r in range(count):
-                residual = fma(z[r], z[r], -target)
-                z[r] *= np.copysign(1.0, residual) if residual != 0 else 0.0
-        _product(back, signed[: targets.size], 0, out, first, count)
+    """`vectors` is A, `(m, d)`, `back` is (2 / m) A.T, and `targets` is the column b, all `tiled`."""
+    signed, out = np.empty((len(vectors) * _TILE, WIDTH)), np.empty((len(back) * _TILE, x.shape[1]))
+    for run in range(0, x.shape[1], WIDTH):
+        for tile in range(len(vectors)):
+            for k, z in enumerate(_product(vectors, tile, x, run)):
+                store(signed, tile * _TILE + k, 0, times_sign(z, fma(z, z, -targets[tile, 0, k])))
+        for tile in range(len(back)):
+            for k, entry in enumerate(_product(back, tile, signed, 0)):
+                store(out, tile * _TILE + k, run, entry)
     return out[: len(x)]
 
 

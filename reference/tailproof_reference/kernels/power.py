@@ -52,7 +52,7 @@ def of_mantissa(c: tuple[float, ...], x: float) -> float:
 
 @inline
 def place(x: float) -> np.uint64:
-    """Where the table has 2^(k a). Looking it up does not vectorize, so that needs a pass of its own."""
+    """Where the table has 2^(k a). A loop that looks it up does not vectorize, unless it is over lanes."""
     return U(_TERMS) + (as_bits(x) << U(1) >> U(53))
 
 

@@ -1,7 +1,7 @@
 """Random bits, and the transforms from bits to variates.
 
-A transform takes one or two arrays of 64-bit words and returns an array of the same shape. Long transforms are split
-into short passes over a row, which run faster than one long chain of dependent operations.
+A transform takes one or two arrays of 64-bit words and returns an array of the same shape. Long transforms run on
+lanes, or are split into short passes over a row: either is faster than one long chain of dependent operations.
 """
 
 from typing import TypeAlias
@@ -11,24 +11,30 @@ from numpy.typing import NDArray
 
 from tailproof_reference.interfaces import Floats
 from tailproof_reference.kernels.elementary import exp, log, signed, sinpi
-from tailproof_reference.kernels.jit import U, as_bits, as_float, fma, inline, kernel
+from tailproof_reference.kernels.jit import U, fma, inline, kernel, nearest_float
+from tailproof_reference.kernels.lanes import WIDTH, counting, load, look_up, store
 from tailproof_reference.kernels.power import of_mantissa, place, polynomial, raise_to
 
 Words: TypeAlias = NDArray[np.uint64]
 
 _LOW = U(0xFFFFFFFF)
-_STRETCH = 768  # variates whose passes stay in the first-level cache
+
+
+@inline
+def _round(state: tuple[np.uint64, ...]) -> tuple[np.uint64, ...]:
+    c0, c1, c2, c3, k0, k1 = state
+    p, q = (c0 & _LOW) * U(0xD2511F53), (c2 & _LOW) * U(0xCD9E8D57)
+    return (q >> U(32)) ^ (c1 ^ k0), q, (p >> U(32)) ^ (c3 ^ k1), p, k0 + U(0x9E3779B9), k1 + U(0xBB67AE85)
 
 
 @inline
 def philox(c0: np.uint64, c1: np.uint64, c2: np.uint64, c3: np.uint64, key: np.uint64) -> tuple[np.uint64, np.uint64]:
-    """Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). Each 32-bit word has a 64-bit lane, to vectorize."""
-    k0, k1 = key & _LOW, key >> U(32)
-    for _ in range(10):
-        p, q = (c0 & _LOW) * U(0xD2511F53), (c2 & _LOW) * U(0xCD9E8D57)
-        c0, c1, c2, c3 = (q >> U(32)) ^ c1 ^ k0, q, (p >> U(32)) ^ c3 ^ k1, p
-        k0 += U(0x9E3779B9)
-        k1 += U(0xBB67AE85)
+    """Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). Each 32-bit word has a 64-bit lane, to vectorize.
+
+    The ten rounds are written out, because the compiler would keep a loop, and work out each round's key anew in it.
+    """
+    half = _round(_round(_round(_round(_round((c0, c1, c2, c3, key & _LOW, key >> U(32)))))))
+    c0, c1, c2, c3, _, _ = _round(_round(_round(_round(_round(half)))))
     return (c0 & _LOW) | (c1 << U(32)), (c2 & _LOW) | (c3 << U(32))
 
 
@@ -37,16 +43,17 @@ def words(key: int, first_run: int, runs: int, draw: int, rows: int) -> Words:
     """`(rows, runs)` words, each a function of the key, its run, the draw and its row alone."""
     out = np.empty((rows + rows % 2, runs), np.uint64)
     for pair in range(out.shape[0] // 2):
-        even, odd = out[2 * pair], out[2 * pair + 1]
-        for r in range(runs):
-            even[r], odd[r] = philox(U(first_run + r), U(draw) & _LOW, U(pair), U(draw) >> U(32), U(key))
+        for r in range(0, runs, WIDTH):
+            even, odd = philox(counting(first_run + r), U(draw) & _LOW, U(pair), U(draw) >> U(32), U(key))
+            store(out, 2 * pair, r, even)
+            store(out, 2 * pair + 1, r, odd)
     return out[:rows]
 
 
 @inline
 def _unit(word: np.uint64) -> float:
     """The top 63 bits as a number in [2^-64, 1]. The lowest bit stays free for a sign."""
-    return np.float64(word | U(1)) * 2.0**-64
+    return nearest_float(word | U(1)) * 2.0**-64
 
 
 @inline
@@ -67,18 +74,14 @@ def uniform(bits: Words) -> Floats:
 @kernel
 def pareto(bits: Words, power: Floats, scale: float, mean: float, symmetric: bool) -> Floats:
     """scale U^power - mean, with a random sign if symmetric."""
-    out, scratch, sign_bit = np.empty(bits.shape), np.empty(_STRETCH, np.uint64), U(symmetric)
-    every_word, every_variate, c = bits.reshape(-1), out.reshape(-1), polynomial(power)
-    for first in range(0, bits.size, _STRETCH):
-        w, o = every_word[first : first + _STRETCH], every_variate[first : first + _STRETCH]
-        for r in range(o.size):  # `raise_to`, with its work folded into the passes before and after it
-            u = _unit(w[r])
-            o[r], scratch[r] = of_mantissa(c, u), place(u)
-        for r in range(o.size):
-            scratch[r] = as_bits(power[scratch[r]])
-        for r in range(o.size):
-            o[r] = signed(fma(scale, o[r] * as_float(scratch[r]), -mean), w[r] & sign_bit)
-    return out
+    words, c = bits.reshape(1, -1), polynomial(power)
+    out = np.empty(words.shape)
+    for r in range(0, words.size, WIDTH):
+        word = load(words, 0, r)
+        u = _unit(word)
+        size = fma(scale, of_mantissa(c, u) * look_up(power, place(u)), -mean)
+        store(out, 0, r, signed(size, word & U(symmetric)))
+    return out.reshape(bits.shape)
 
 
 @kernel

@@ -59,7 +59,7 @@ class PhaseRetrieval(WeaklyConvex):
     def subgradient(self, x: Points) -> Points:
         if x.shape[1:] != (self.dimension,):
             raise ValueError(f"x must have shape (runs, {self.dimension}), got {x.shape}")
-        return phase_retrieval.subgradient(*self._tiled, self.targets, columns(x)).T
+        return phase_retrieval.subgradient(*self._tiled, columns(x)).T
 
     def certified_prox(self, x: Points, weight: float, tolerance: float = PROX_TOLERANCE) -> tuple[Points, Floats]:
         """The prox, and for each run a bound on its distance from the exact one, which aims at `tolerance`.
@@ -92,8 +92,8 @@ class PhaseRetrieval(WeaklyConvex):
         return self.vectors.T * (2 / len(self.targets))
 
     @cached_property
-    def _tiled(self) -> tuple[Floats, Floats]:
-        return phase_retrieval.padded(self.vectors), phase_retrieval.padded(self._back)
+    def _tiled(self) -> tuple[Floats, ...]:
+        return tuple(map(phase_retrieval.tiled, (self.vectors, self._back, self.targets[:, None])))
 
     @cached_property
     def _concave_part(self) -> Floats:
