@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from hypothesis import strategies as st
@@ -32,6 +33,7 @@ def families(p: float, *, shapes: st.SearchStrategy[tuple[int, int]] = _SHAPES) 
     return families_of(p, shapes, vectors)
 
 
+@lru_cache(maxsize=64)
 @st.composite
 def families_of(
     draw: st.DrawFn, p: float, shapes: st.SearchStrategy[tuple[int, int]], entries: _Entries = points

@@ -206,7 +206,12 @@ def _legal_together(arguments: Arguments) -> Arguments:
 
 
 @cache
+def _values(name: str, long: bool) -> st.SearchStrategy[Any]:
+    return HYPERPARAMETERS[name].values(long)
+
+
+@cache
 def hyperparameters(algorithm: Implementation, *, changing: bool = False) -> st.SearchStrategy[Arguments]:
     """Arguments for a reference algorithm. With `changing`, for a long run: no schedule settles, and no term is 0."""
     names = [name for name in inspect.signature(algorithm).parameters if name in HYPERPARAMETERS]
-    return st.fixed_dictionaries({name: HYPERPARAMETERS[name].values(changing) for name in names}).map(_legal_together)
+    return st.fixed_dictionaries({name: _values(name, changing) for name in names}).map(_legal_together)

@@ -1,6 +1,6 @@
 """Strategies for noise with a finite moment of a given order."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 from hypothesis import strategies as st
 
@@ -22,6 +22,8 @@ from tailproof_reference.noise import (
 from tailproof_reference.validation import require_moment_order
 
 thetas = st.sampled_from([0.5, 0.75, 1.0, 1.5, 2.0, 3.0])
+_CHEAP_SHAPES: st.SearchStrategy[type[Noise]] = st.sampled_from([Along, Independent])
+_SHAPES: st.SearchStrategy[type[Noise]] = st.sampled_from([Along, Independent, Radial])
 
 
 @cache
@@ -48,9 +50,9 @@ def noises(p: float, dimension: int, sigma: float) -> st.SearchStrategy[Noise]:
     return noise_vectors(p, dimension, sigma, any_batch=False)
 
 
+@lru_cache(maxsize=1024)
 @st.composite
 def noise_vectors(draw: st.DrawFn, p: float, dimension: int, sigma: float, *, any_batch: bool) -> Noise:
     """Generate noise as `noises` does. With `any_batch`, the mean of a batch of any size is cheap to draw."""
-    shapes: list[type[Noise]] = [Along, Independent] if any_batch else [Along, Independent, Radial]
-    shape, law = draw(st.sampled_from(shapes)), draw(laws(p, any_batch=any_batch))
+    shape, law = draw(_CHEAP_SHAPES if any_batch else _SHAPES), draw(laws(p, any_batch=any_batch))
     return shape(law.with_sigma(sigma * law.sigma(p) / shape(law).sigma(p, dimension), p))

@@ -18,6 +18,12 @@ _SHARES = (5, 3, 2)  # weights of the usual values, the whole range and its ends
 
 
 @cache
+def integers(low: int, high: int) -> st.SearchStrategy[int]:
+    """For use within a draw, where asking Hypothesis for the strategy would take as long as drawing from it."""
+    return st.integers(low, high)
+
+
+@cache
 def magnitudes(low: float, high: float) -> st.SearchStrategy[float]:
     """Generate numbers in [low, high] that are evenly spread in the logarithm and shrink towards 1."""
     exponents = st.integers(math.ceil(_PER_DECADE * math.log10(low)), math.floor(_PER_DECADE * math.log10(high)))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tailproof.cases.case import Instance
 from tailproof.cases.noise import noises, thetas
-from tailproof.cases.numbers import log_grid, magnitudes, moment_orders, points, spread, vectors
+from tailproof.cases.numbers import integers, log_grid, magnitudes, moment_orders, points, spread, vectors
 from tailproof_reference.domains import Ball, Box, Domain, Space
 from tailproof_reference.interfaces import Floats
 from tailproof_reference.noise import Along, Noise, Radial, SubWeibull
@@ -58,10 +58,10 @@ def objectives(
     ]
     if dimension <= _LARGEST_RETRIEVAL:
         if_bounded.append(
-            lambda: PhaseRetrieval.random(dimension, draw(st.integers(1, 12)), domain, draw(st.integers(0, 99)))
+            lambda: PhaseRetrieval.random(dimension, draw(integers(1, 12)), domain, draw(integers(0, 99)))
         )
     kinds = anywhere if isinstance(domain, Space) else anywhere + if_bounded
-    return kinds[draw(st.integers(0, len(kinds) - 1))]()
+    return kinds[draw(integers(0, len(kinds) - 1))]()
 
 
 @st.composite

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from tailproof.basics.errors import CandidateError
 from tailproof.cases.case import Case, Curve, Instance, Shock
 from tailproof.cases.hyperparameters import LARGEST_SIZE, Trait, having
+from tailproof.cases.numbers import integers
 from tailproof.cases.search import examples, simplest, smallest
 from tailproof.cases.storage import to_data
 from tailproof.checks.notation import describe_arguments
@@ -118,15 +119,15 @@ def _cases_on(
 ) -> Case:
     """Under a theorem, `steps_to` gives the steps that a horizon has."""
     instance = draw(instances.filter(_is_light) if long_steps else instances)
-    steps = long_steps or draw(st.integers(max((shock.step for shock in scripted), default=1), _SHORT_STEPS))
+    steps = long_steps or draw(integers(max((shock.step for shock in scripted), default=1), _SHORT_STEPS))
     parameters = instance.parameters
     while steps_to and steps_to(parameters.horizon) < steps:  # the candidate may stop at its horizon
         parameters = replace(parameters, horizon=2 * parameters.horizon)
-    runs = draw(st.integers(1, 3)) if batched else 1
-    when, where, which = st.integers(1, steps), st.integers(0, runs - 1), _one_of(channels)
-    shocks = [Shock(draw(when), draw(where), draw(which), draw(_SHOCKS)) for _ in range(draw(st.integers(0, 3)))]
+    runs = draw(integers(1, 3)) if batched else 1
+    when, where, which = integers(1, steps), integers(0, runs - 1), _one_of(channels)
+    shocks = [Shock(draw(when), draw(where), draw(which), draw(_SHOCKS)) for _ in range(draw(integers(0, 3)))]
     start = instance.start / np.arange(1, runs + 1)[:, None]  # a domain holds the origin, so these are feasible too
-    key, gain, sparsity = draw(st.integers(0, 999)), draw(_GAINS), draw(_SPARSITIES)
+    key, gain, sparsity = draw(integers(0, 999)), draw(_GAINS), draw(_SPARSITIES)
     gain = gain or _gradient_unit(parameters)
     return Case(instance.problem, start, parameters, steps, (*scripted, *shocks), key, gain, sparsity)
 

@@ -71,6 +71,8 @@ def turning(rng: np.random.Generator, dimension: int) -> Floats:
 
 def differences(expected: Floats, got: Floats, start: Points, setting: str) -> Iterator[Violation]:
     """Where two paths `(steps, runs, d)` part, measured against the largest iterate so far."""
+    if np.array_equal(expected, got):
+        return
     scale = norm(start)
     for t, (wanted, actual) in enumerate(zip(expected, got, strict=True), start=1):
         scale = np.maximum(scale, norm(wanted))

@@ -11,7 +11,7 @@ from tailproof import strategies
 from tailproof.cases.case import Curve, Instance
 from tailproof.cases.hyperparameters import Trait, having, usual_values
 from tailproof.cases.noise import noise_vectors
-from tailproof.cases.numbers import magnitudes, points
+from tailproof.cases.numbers import integers, magnitudes, points
 from tailproof.cases.weakly_convex import ANY_DIMENSION
 from tailproof.definitions.algorithms import Algorithm, Convention, Deviation, Theorem
 from tailproof_reference.interfaces import Arguments, Implementation
@@ -52,7 +52,7 @@ def shaped(instance: Instance) -> Instance:
 def instances(draw: st.DrawFn, reference: Implementation, long: bool) -> Instance:
     """Problems with arguments. A `long` one has noise and a constraint, so that late steps still clip and project."""
     objective, arguments = draw(_FOR_LONG if long else _ANY), draw(strategies.hyperparameters(reference, changing=long))
-    noisy, sigmas = long or draw(st.integers(0, 3)), magnitudes(3 if long else 0.01, 30)
+    noisy, sigmas = long or draw(integers(0, 3)), magnitudes(3 if long else 0.01, 30)
     any_batch = any(name in arguments for name in having(Trait.BATCH_SIZE))
     noise = draw(noise_vectors(1.2, objective.dimension, draw(sigmas), any_batch=any_batch)) if noisy else None
     start = objective.domain.project(draw(points(objective.dimension))[None])[0]
