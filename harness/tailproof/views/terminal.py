@@ -61,7 +61,8 @@ def of_report(report: Report, *, verbose: bool = False) -> Text:
         lines += [Text(printable(line), "bold") for line in tables.standings(report.comparison)]
     lines += _on_model(report.model_comparison) if report.model_comparison else []
     lines += [Text(printable(notice), _STYLES[Verdict.WARN]) for notice in report.notices]
-    lines.append(Text(f"{tally(report.results) or 'no checks'} (profile {report.profile}, seed {report.seed})", "bold"))
+    done = tally(report.results) or ("the race is finished" if report.model_comparison else "no checks")
+    lines.append(Text(f"{done} (profile {report.profile}, seed {report.seed})", "bold"))
     if not listed:
         lines[-1].append(". Add --verbose to list every check.", "not bold")
     return Text("\n").join(lines)

@@ -257,6 +257,12 @@ SHARED = torch.nn.Linear(4, 1)
         ({"batches": []}, "gave no batch"),
         ({"batches": iter([1])}, "only once"),
         ({"batches": 3}, "not iterable"),
+        ({"batches": (OWN["X"], OWN["X"])}, "batches looks like a single batch"),
+        ({"held_out": {"inputs": OWN["X"]}}, "held_out looks like a single batch"),
+        ({"held_out": [OWN["X"], OWN["Y"]]}, "bare tensors, and its batches do not"),
+        ({"batches": torch.utils.data.TensorDataset(OWN["X"], OWN["Y"])}, "Wrap it in a DataLoader"),
+        ({"loss": torch.nn.MSELoss()}, "needs a function around it"),
+        ({"loss": torch.nn.functional.mse_loss}, "needs a function around it"),
         ({"batches": shuffled_in_place}, "with the same seed differ"),
         ({"batches": failing_later}, "in step 5, the model's loss raised"),
         ({"held_out": lambda: itertools.repeat(0)}, "over 1,000 batches"),
@@ -292,6 +298,17 @@ def test_a_wrong_call_is_refused_and_leaves_no_folder(run, tmp_path, words, mess
     status, out, err = run("compare", "--model", f"{FILE}:linear", "--jobs", 1, "--out", tmp_path / "out", *words)
     assert (status, out, Path(tmp_path / "out").exists()) == (2, "", False)
     assert message in err
+
+
+@pytest.mark.usefixtures("here")
+def test_complex_parameters_count_whole_and_are_not_cut_to_a_real_vector():
+    def make():
+        return torch.nn.Linear(4, 1, dtype=torch.cfloat)
+
+    model = tailproof.Model(make, OWN["X"].split(16), lambda model, x: model(x.cfloat()).imag.mean())
+    assert work(model).examine()["gradient_norm"] >= 1  # the bias alone has the gradient i
+    with pytest.raises(UsageError, match="cannot be given complex parameters"):
+        work(model).try_out(target("reference.sgd"))
 
 
 def test_the_options_of_a_model_need_one():

@@ -2,13 +2,14 @@
 
 import dataclasses
 import random
-from collections.abc import Iterable, Iterator, MutableMapping
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
 from copy import copy
 from typing import Any
 
 import numpy as np
 import torch
+from torch.utils.data import Dataset, IterableDataset
 
 from tailproof.basics.errors import UsageError, users_frames
 from tailproof.definitions.model import Batches
@@ -74,12 +75,22 @@ def aside(device: Any, seed: int) -> Iterator[None]:
         np.random.set_state(states[1])  # noqa: NPY002
 
 
-def one_pass(batches: Batches, name: str) -> Iterator[Any]:
+def _require_minibatches(batches: Any, name: str) -> None:
+    """Each of these can be looped over, and some losses would take its parts for batches without complaint."""
     if isinstance(batches, Iterator):
         raise UsageError(
             f"the model's {name} can be read only once, and every run needs them anew. "
             "Give the function that yields them, without calling it."
         )
+    if isinstance(batches, Dataset) and not isinstance(batches, IterableDataset):
+        raise UsageError(f"the model's {name} is a Dataset, which gives single examples. Wrap it in a DataLoader.")
+    is_pair = isinstance(batches, tuple) and len(batches) == 2 and all(map(torch.is_tensor, batches))
+    if is_pair or isinstance(batches, Mapping):
+        raise UsageError(f"the model's {name} looks like a single batch. Give a list of batches, such as [(x, y)].")
+
+
+def one_pass(batches: Batches, name: str) -> Iterator[Any]:
+    _require_minibatches(batches, name)
     empty = True
     try:
         for batch in batches() if callable(batches) and not isinstance(batches, Iterable) else batches:

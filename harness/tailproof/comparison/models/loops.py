@@ -159,6 +159,8 @@ class FlatLoop(Loop):
     """It is also the problem behind the method's oracle. A point is all trainable parameters, in float64."""
 
     def __init__(self, candidate: Candidate, run: Run, arguments: dict[str, Any], design: Design) -> None:
+        if any(each.is_complex() for each in run.parameters):
+            raise CannotRunError("cannot be given complex parameters", ["Race PyTorch's optimizers on this model."])
         self._run, self._budget = run, design.steps
         self.shapes = tuple(tuple(each.shape) for each in run.parameters)
         self._x = self._joined(run.parameters)

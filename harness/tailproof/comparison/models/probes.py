@@ -37,7 +37,7 @@ def examine(subject: Subject) -> dict[str, Any]:
         raise UsageError(
             "two runs of the model with the same seed differ, so runs could not be paired. Draw only from the global "
             "generators of PyTorch, NumPy or random, and keep nothing from one run to the next, such as a list "
-            "that is shuffled in place or a DataLoader's persistent workers."
+            "that is shuffled in place, a batch that the loss changes in place, or a DataLoader's persistent workers."
         )
     if losses == other_losses:
         raise UsageError(
@@ -65,7 +65,7 @@ def _first_steps(subject: Subject, seed: int) -> tuple[Run, list[float], list[fl
         run.module.zero_grad()
         losses.append(run.backward(batch))
         gradients = [each.grad.to_dense() for each in run.parameters if each.grad is not None]
-        norms.append(sum(float(each.cpu().double().square().sum()) for each in gradients) ** 0.5)
+        norms.append(sum(float(each.abs().cpu().double().square().sum()) for each in gradients) ** 0.5)
     return run, [*losses, run.evaluate()], norms
 
 

@@ -25,6 +25,11 @@ class Subject:
     def __init__(self, given: Any, device: str) -> None:
         if not isinstance(given, Model):
             raise UsageError(f"a model is a tailproof.Model(make, batches, loss), got {type(given).__name__}")
+        if str(getattr(given.loss, "__module__", "")).startswith("torch.nn."):
+            raise UsageError(
+                "the model's loss is called with the model and a batch, so a loss of PyTorch's needs a function "
+                "around it, such as lambda model, batch: criterion(model(batch[0]), batch[1])"
+            )
         self.given, self.device = given, data.usable_device(device)
 
     @cached_property
@@ -37,6 +42,11 @@ class Subject:
         batches = list(islice(data.one_pass(given.held_out, "held_out"), _MOST_HELD_OUT + 1))
         if len(batches) > _MOST_HELD_OUT:
             raise UsageError(f"the model's held_out has over {_MOST_HELD_OUT:,} batches. Give fewer, or larger ones.")
+        if torch.is_tensor(batches[0]) and not torch.is_tensor(next(data.one_pass(given.batches, "batches"))):
+            raise UsageError(
+                "the model's held_out gives bare tensors, and its batches do not. "
+                "Give a list of whole batches, such as [(x, y)]."
+            )
         return batches
 
     def new_module(self) -> Any:
