@@ -12,7 +12,14 @@ import numpy as np
 
 from tailproof.adapters.base import Library, at
 from tailproof.adapters.plain_code import torch_code
-from tailproof.adapters.torch_parts import as_tensor, clip_each_run, default_dtype, quadratic_closure, setter
+from tailproof.adapters.torch_parts import (
+    as_tensor,
+    clip_each_run,
+    default_dtype,
+    quadratic_closure,
+    setter,
+    shared_with,
+)
 from tailproof.basics.errors import CandidateError, CannotRunError, UsageError, users_frames
 from tailproof.cases.hyperparameters import HYPERPARAMETERS
 from tailproof.definitions.capabilities import Capability
@@ -214,9 +221,9 @@ class _Started(Optimizer):
             if gradient is None:
                 param.grad = None
             elif self._setup.buffers == "zeroed":
-                param.grad = self._buffer(param).zero_().add_(torch.as_tensor(gradient))
+                param.grad = self._buffer(param).zero_().add_(shared_with(gradient))
             else:
-                param.grad = self._buffer(param).copy_(torch.as_tensor(gradient))
+                param.grad = self._buffer(param).copy_(shared_with(gradient))
         for empty in self._all[len(parameters) :]:
             empty.grad = torch.zeros_like(empty)
         for schedule, set_to in self._schedules:
@@ -239,15 +246,11 @@ class _Started(Optimizer):
             step_without_closure(self.optimizer)
 
     def _assign(self, parameters: Tensors) -> None:
-        import torch
-
         for param, value in zip(self._params, parameters, strict=True):
-            param.detach().copy_(torch.as_tensor(value))
+            param.detach().copy_(shared_with(value))
 
     def _read(self) -> Tensors:
-        import torch
-
-        return [param.detach().to(torch.float64, copy=True).numpy() for param in self._params]
+        return [param.detach().double().numpy().copy("K") for param in self._params]
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:
