@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import csv
+import functools
 import re
 import runpy
 import shlex
@@ -14,6 +15,7 @@ import numpy as np
 import pytest
 
 import tailproof
+from tailproof import testing
 from tailproof.basics.profiles import ORDERS
 from tailproof.comparison import plan
 from tailproof.comparison.race import Design
@@ -59,7 +61,9 @@ def cases(named):
     ]
 
 
-LINES = [shlex.join(shlex.split(line, comments=True)) for _, code in blocks("sh") for line in code.splitlines()]
+LINES = dict.fromkeys(
+    shlex.join(shlex.split(line, comments=True)) for _, code in blocks("sh") for line in code.splitlines()
+)
 
 
 @pytest.fixture
@@ -76,13 +80,15 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.mark.usefixtures("folder")
 @pytest.mark.parametrize("code", cases(blocks("python")))
-def test_python(code):
-    Path("example.py").write_text(code)
+def test_python(code, request, monkeypatch):
+    (file := Path(f"example_{request.node.callspec.id.replace('-', '_')}.py")).write_text(code)
     if "def test_" in code:
-        done = subprocess.run([sys.executable, "-m", "pytest", "example.py"], capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout
-    elif any(map(declaration_of, runpy.run_path("example.py").values())):
-        assert tailproof.check("example.py", only="step/generated", jobs=1).exit_status(strict=True) == 0
+        monkeypatch.setattr(sys, "path", list(sys.path))
+        monkeypatch.setattr(testing, "_dispatcher", functools.cache(testing._dispatcher.__wrapped__))  # a new worker
+        monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+        assert pytest.main([str(file)]) == 0
+    elif any(map(declaration_of, runpy.run_path(str(file)).values())):
+        assert tailproof.check(file, only="step/generated", jobs=1).exit_status(strict=True) == 0
 
 
 @pytest.mark.usefixtures("folder")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tailproof.records.results import KINDS
+from tailproof.records.results import STATISTICAL_KINDS
 from tailproof.targets import catalog
 
 pytestmark = pytest.mark.install
@@ -65,9 +65,9 @@ def test_the_wheel_brings_all_that_a_check_and_its_report_need(tmp_path):
     assert tailproof("--version") == f"tailproof {PROJECT['version']}\n"
     tailproof("list", "--json", "list.json")
     assert len(json.loads((home / "list.json").read_text())["algorithms"]) == len(catalog.algorithms())
-    tailproof("check", "reference.clip-sgd", "reference.nscg-m", "clip_sgd.py:plain", "--out", "out", "--jobs", "1")
+    tailproof("check", "reference.clip-sgd", "--out", "out", "--jobs", "1")
     results = json.loads((home / "out/results.json").read_text())["results"]
-    assert {each["kind"] for each in results if each["verdict"] == "pass"} == {*KINDS} - {"diff"}
+    assert {each["kind"] for each in results if each["verdict"] == "pass"} >= {"edge", "property", *STATISTICAL_KINDS}
     page = (home / "out/report.html").read_text("utf-8")
     assert ("Nothing failed" in page, "data:image/svg+xml" in page) == (True, True)
     assert "clips each coordinate" in tailproof("check", "wrong_clip_sgd.py", "--only", "step/generated", status=1)

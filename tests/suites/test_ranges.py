@@ -102,7 +102,7 @@ def test_a_failure_in_hundreds_of_dimensions_is_abridged_to_the_entries_that_dif
             x = oracle.project(x - step(t) * oracle.gradient(x) * (np.arange(len(x)) < 200))
             yield x
 
-    found = result(drops_the_rest, "step/generated")
+    found = result(drops_the_rest, "step/generated", shrinks=True)
     case = from_data(found.counterexample)
     assert (found.verdict, case.steps, case.start.shape) == (Verdict.FAIL, 1, (1, 257))
     *numbers, shapes = found.details

@@ -14,13 +14,6 @@ from tailproof_reference.algorithms import clip_sgd, nscg_m, sgdm
 from tailproof_reference.schedules.compositional import theorem_1
 from tailproof_reference.schedules.weakly_convex import theorem_5_1_fixed
 
-
-@pytest.fixture(autouse=True)
-def _unshrunk(monkeypatch):
-    """These tests read verdicts and diagnoses, which are settled before a case is shrunk."""
-    monkeypatch.setattr("tailproof.checks.step._SHRINKS", 0)
-
-
 CORRECT = {
     "in place": written.in_place,
     "lists": written.yields_lists,

@@ -21,12 +21,6 @@ from tailproof_reference.algorithms import clip_sgd, scgd
 from tailproof_reference.schedules.weakly_convex import theorem_5_1
 
 
-@pytest.fixture(autouse=True)
-def _unshrunk(monkeypatch):
-    """An explanation must hold whichever failing case it starts from."""
-    monkeypatch.setattr("tailproof.checks.step._SHRINKS", 0)
-
-
 def clip_sgdm(padding=0.0, **slips):
     """Each slip is a function of the right value and, by keyword, of t and the momentum."""
 

@@ -41,7 +41,7 @@ def test_a_cancelled_momentum_keeps_its_tolerance_and_an_error_of_1e_12_is_still
 
 
 def test_a_failure_shrinks_to_one_step_in_two_dimensions_and_is_stored_whole():
-    found = result("examples/wrong_clip_sgd.py", "step/generated")
+    found = result("examples/wrong_clip_sgd.py", "step/generated", shrinks=True)
     case, [candidate] = from_data(found.counterexample), resolve("examples/wrong_clip_sgd.py")
     assert (case.steps, case.start.shape) == (1, (1, 2))
     assert to_data(case) == found.counterexample
