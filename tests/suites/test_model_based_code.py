@@ -26,8 +26,9 @@ SQUARES_OVERFLOW = {"edge/huge", "edge/after-huge", "edge/far-outside", "edge/tr
 
 
 @pytest.mark.parametrize(
-    "name", ["smod", "smod_by_polyak", "smod_by_the_oracle", "m_smod", "m_smod_by_the_oracle", "fema"]
+    "name", ["smod", "smod_by_polyak", "smod_by_the_oracle", "m_smod", "fema", "m_smod_by_the_oracle"]
 )
+@pytest.mark.sampled
 def test_correct_code_passes_all_but_extreme_input(name):
     others = {r.check: r.verdict for r in results(f"{FILE}:{name}", DETERMINISTIC) if r.verdict is not Verdict.PASS}
     assert {*others.values()} <= {Verdict.WARN}
@@ -52,6 +53,7 @@ def test_correct_code_passes_all_but_extreme_input(name):
         ("fema_without_maximum", "step/generated", "keeps no maximum"),
     ],
 )
+@pytest.mark.sampled
 def test_wrong_code_fails_and_is_named(name, check, words):
     found = result(f"{FILE}:{name}", check)
     assert found.verdict is Verdict.FAIL

@@ -35,6 +35,7 @@ def replayed(algorithm, deviations):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS.values(), ids=ALGORITHMS)
+@pytest.mark.sampled
 def test_with_no_switch_set_it_is_the_reference_on_hundreds_of_numbers(algorithm):
     found = replayed(algorithm, [UNCHANGED])
     assert found.verdict is Verdict.PASS
@@ -61,6 +62,7 @@ UNSEEN = {"schedule-free-adamw": ["does not project"], "muon": ["does its iterat
 
 
 @pytest.mark.parametrize("fused", [False, True])
+@pytest.mark.sampled
 def test_muon_in_bfloat16_passes_once_it_says_so(fused):
     checks = ["step/generated", "step/iteration", "edge/large", "edge/zero", "property/symmetry"]
     assert [r.verdict for r in results(muons.muon(fused=fused), checks, seed=7)] == [Verdict.PASS] * 5

@@ -83,6 +83,7 @@ def test_wrong_clip_sgd_fails_with_and_without_the_step_check(implementation, ch
         ),
     ],
 )
+@pytest.mark.sampled
 def test_a_subtle_fault_fails_and_is_named_only_if_the_name_fits(implementation, diagnosis):
     found = result(implementation, "step/generated")
     assert found.verdict is Verdict.FAIL
@@ -124,6 +125,7 @@ def padded(g, limit):
         (written.derived_nscg_s(errata=False), "audit", "errata=False"),
     ],
 )
+@pytest.mark.sampled
 def test_an_undeclared_convention_is_a_warning_and_fails_nothing(implementation, check, declaration):
     found = list(results(implementation, [check, "edge", "property"]))
     assert found[0].verdict is Verdict.WARN

@@ -72,6 +72,7 @@ def test_a_class_needs_no_code_and_its_conventions_can_be_declared(run):
         ("optax.sgd", "edge/far-outside/float32"),
     ],
 )
+@pytest.mark.sampled
 def test_a_reported_fault_is_a_warning_and_in_a_half_precision_that_is_asked_for_a_failure(target, check):
     assert result(target, check).verdict is WARN
     if check.endswith("float16"):
@@ -116,6 +117,7 @@ def test_clipping_tensor_by_tensor_fails_unless_declared(torch):
         ("first group", "a second group"),
     ],
 )
+@pytest.mark.sampled
 def test_what_only_another_training_loop_shows_is_a_warning_that_names_the_loop(torch, slip, words):
     class Momentum(torch.optim.Optimizer):
         def __init__(self, params, lr, momentum):
@@ -138,6 +140,7 @@ def test_what_only_another_training_loop_shows_is_a_warning_that_names_the_loop(
 
 
 @pytest.mark.parametrize("target", ["torch.clip-sgdm", "torch.optim:AdamW@adamw", "torch.optim:SGD@sgdm"])
+@pytest.mark.sampled
 def test_pytorchs_own_optimizers_are_the_same_in_every_loop(target):
     assert result(target, "property/training-loop").verdict is PASS
 

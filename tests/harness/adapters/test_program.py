@@ -23,9 +23,10 @@ def python(source, algorithm="sgd", **declared):
     return from_program([sys.executable, "-u", "-c", source], algorithm, **declared)
 
 
-def test_the_c_example_passes(tmp_path, run):
+@pytest.mark.parametrize("steps", ["step/generated", pytest.param("step", marks=pytest.mark.slow)])
+def test_the_c_example_passes(tmp_path, run, steps):
     program = compiled(tmp_path)
-    found = results(from_program([program], "clip-sgd"), [*DETERMINISTIC, "rate/theorem-E.1-fixed/wall"])
+    found = results(from_program([program], "clip-sgd"), [steps, *DETERMINISTIC[1:], "rate/theorem-E.1-fixed/wall"])
     assert [r.check for r in found if r.verdict is not Verdict.PASS] == ["edge/infinite"]
     assert run("check", f"exec:{program}", "--as", "clip-sgd", "--only", "edge/zero")[0] == 0
 

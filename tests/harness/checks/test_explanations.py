@@ -92,6 +92,7 @@ NEEDS = {
 
 
 @pytest.mark.parametrize(("need", "implementation"), NEEDS.items(), ids=NEEDS)
+@pytest.mark.sampled
 def test_a_mismatch_is_said_to_need_one_thing_and_nothing_else(need, implementation):
     with np.errstate(all="ignore"):
         assert needs(surveyed(implementation)) == [need]
@@ -105,6 +106,7 @@ def test_a_mismatch_is_said_to_need_one_thing_and_nothing_else(need, implementat
         ({"weight_decay": lambda decay, **_: decay * (1 + 1e-7)}, Verdict.WARN, "off by -1e-7 * "),
     ],
 )
+@pytest.mark.sampled
 def test_float64_code_with_a_tiny_gap_is_told_its_size(slip, verdict, words):
     found = result(clip_sgdm(**slip), "step/generated")
     assert (found.verdict, words in found.summary) == (verdict, True), found.summary
@@ -163,12 +165,14 @@ def adamw(slip):
         ),
     ],
 )
+@pytest.mark.sampled
 def test_a_commonly_reported_fault_is_named(implementation, name):
     found = result(implementation, "step/generated")
     assert (found.verdict, found.summary) == (Verdict.FAIL, f"It {name}.")
 
 
 @pytest.mark.extras
+@pytest.mark.slow
 def test_a_pytorch_optimizer_that_counts_in_its_loop_over_tensors_is_named():
     import torch
 

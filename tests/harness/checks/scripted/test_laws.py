@@ -42,7 +42,7 @@ def run_alone(lines):
         ("torch.optim:Muon", "fast-paths maximize"),
         ("pytorch_optimizer:ScheduleFreeAdamW", ""),
         ("optax:lion", "groups absent-gradients buffers layout maximize"),
-        ("keras.optimizers:SGD", "groups buffers layout maximize"),
+        pytest.param("keras.optimizers:SGD", "groups buffers layout maximize", marks=pytest.mark.slow),
     ],
 )
 @pytest.mark.sampled
