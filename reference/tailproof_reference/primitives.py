@@ -80,7 +80,8 @@ def column(numbers: Floats) -> Points:
 
 
 def _rescale(v: Points, length: float, *, only_longer: bool) -> Points:
-    out = np.empty(v.shape, order="F")  # NumPy scales a temporary in place if it is no view, as in step * clip(g)
+    # The result is no view, so that NumPy can scale it in place in an expression such as step * clip(g).
+    out: Points = np.empty(v.shape, order="F")
     stacked, into = columns(v), out.T
     if v.ndim != 2:
         stacked, into = stacked.reshape(-1, len(v)), into.reshape(-1, len(v))

@@ -18,7 +18,7 @@ WIDTH = 8
 """Two registers of AVX2. With three, a tile of a matrix product no longer fits in the sixteen that there are."""
 
 
-class Lanes(types.Type):
+class Lanes(types.Type):  # type: ignore[misc]
     def __init__(self, number: Any) -> None:
         self.number = number
         super().__init__(f"Lanes({number})")
@@ -31,7 +31,7 @@ class Lanes(types.Type):
 
 
 @register_model(Lanes)
-class _Model(models.PrimitiveModel):
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.number).get_value_type(), WIDTH))
 
@@ -50,7 +50,7 @@ def _repeated(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, _constant(32, None))
 
 
-@lower_cast(types.Number, Lanes)
+@lower_cast(types.Number, Lanes)  # type: ignore[untyped-decorator]
 def _spread(context: Any, builder: Any, number: Any, lanes: Lanes, value: Any) -> Any:
     return _repeated(builder, context.cast(builder, value, number, lanes.number))
 

@@ -11,6 +11,7 @@ from tailproof_reference.domains import Ball, Box, Domain
 from tailproof_reference.interfaces import Floats, Points
 from tailproof_reference.kernels import phase_retrieval
 from tailproof_reference.kernels.jit import columns
+from tailproof_reference.kernels.phase_retrieval import tiled
 from tailproof_reference.primitives import norm
 from tailproof_reference.problems.weakly_convex import WeaklyConvex
 from tailproof_reference.validation import own_arrays, require
@@ -92,8 +93,8 @@ class PhaseRetrieval(WeaklyConvex):
         return self.vectors.T * (2 / len(self.targets))
 
     @cached_property
-    def _tiled(self) -> tuple[Floats, ...]:
-        return tuple(map(phase_retrieval.tiled, (self.vectors, self._back, self.targets[:, None])))
+    def _tiled(self) -> tuple[Floats, Floats, Floats]:
+        return tiled(self.vectors), tiled(self._back), tiled(self.targets[:, None])
 
     @cached_property
     def _concave_part(self) -> Floats:
