@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import json
 import re
 import runpy
 import shlex
@@ -74,6 +75,8 @@ def folder(tmp_path, monkeypatch):
     Path("mine.py").write_text(dict(blocks("python"))["README-1"])
     rng = np.random.default_rng(0)
     np.save("noise.npy", rng.standard_t(1.7, 20_000))
+    history = [{"step": step, "grad_norm": 1 + rng.pareto(2.5)} for step in range(2000)]
+    Path("trainer_state.json").write_text(json.dumps({"log_history": history}))
     rows = (f"{run},{step},{rng.lognormal(0, 0.1) / step**0.5}" for run in range(20) for step in range(50, 2000, 50))
     Path("runs.csv").write_text("\n".join(["run,step,error", *rows]))
 

@@ -59,7 +59,8 @@ def _distinct(inputs: Iterable[Input]) -> list[Input]:
 def _noise(dispatch: Dispatcher, given: Any) -> Input:
     if isinstance(given, str) and noises.named(given):
         return Input(given.lower(), noises.named, given)
-    if isinstance(given, np.ndarray | os.PathLike) or (isinstance(given, str) and not _NAMED.fullmatch(given)):
+    is_path = isinstance(given, str) and (os.path.exists(given) or not _NAMED.fullmatch(given))
+    if is_path or isinstance(given, np.ndarray | os.PathLike):
         from tailproof.analysis.samples import samples_of  # pandas takes a second to import
 
         values, read_as = samples_of(given)

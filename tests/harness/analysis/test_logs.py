@@ -11,6 +11,7 @@ from tailproof import UsageError
 from tailproof.analysis import logs, sources
 from tailproof.analysis.columns import LOSSES, Quantity
 from tailproof.analysis.samples import noise_of, samples_of
+from tailproof.comparison import inputs
 
 LOGS = Path(__file__).parent / "logs"
 STEPS, NORMS, LOSS = [10, 20, 30], [14.5, 3.25, 1.5], [2.5, 1.75, 1.25]
@@ -208,9 +209,17 @@ def test_the_command_line_says_what_it_read_from_a_log_that_is_too_short(run, na
     assert (status, "too few samples: 3 " in err, f"norm of {LOGS / name}" in err) == (2, True, True)
 
 
-def test_compare_is_told_how_to_choose_a_column():
+def test_compare_takes_a_column_or_a_folder_and_says_how(file, tmp_path, monkeypatch):
+    def values(given):
+        return inputs.find_noises(None, [given])[0].fingerprint
+
+    monkeypatch.chdir(tmp_path)
+    file((LOGS / "lightning.csv").read_text(), "table.csv")
+    file((LOGS / "train.log").read_text(), "logs/train.log")
     with pytest.raises(UsageError, match="FILE#COLUMN"):
-        samples_of(LOGS / "lightning.csv")
+        values("table.csv")
+    assert values("table.csv#train_loss") == values("logs#loss") == values(np.array(LOSS)) != values("logs")
+    assert values("logs") == values(np.array(NORMS))
 
 
 @pytest.mark.extras
