@@ -136,7 +136,8 @@ def _tail(errors: Floats, any_diverged: bool) -> tuple[str, dict[str, Any]]:
     if not ruled_out:
         return f"{where} the tail is inconclusive, since {reading.why_inconclusive(min(power, 2))}.", values
     growth = f"the (1 - delta)-quantile grows like log(1/delta)^b, with b = {interval(reading.power_of_log)}"
-    return f"{where} {growth}, and not like a power law of index 3 or less.", values
+    scope = "That b describes this range of delta, and its limit for smaller ones may differ."
+    return f"{where} {growth}, and not like a power law of index 3 or less. {scope}", values
 
 
 def _figure(found: Errors, curve: slopes.Curve, what: str) -> Figure:
