@@ -16,6 +16,8 @@ from tailproof.basics.profiles import PROFILES, chosen_profile
 from tailproof.checking.judging import judge
 from tailproof.checking.notices import unused_declarations, unused_options
 from tailproof.checking.plan import plan
+from tailproof.comparison.plan import _DESIGNS
+from tailproof.comparison.race import Design
 from tailproof.definitions.candidates import Candidate
 from tailproof.targets.finding import expand, parse
 from tailproof.targets.locations import InModule
@@ -48,11 +50,14 @@ def test_the_reference_of_a_new_algorithm_meets_its_claim_under_a_new_law():
     assert report.results[-1].estimate == pytest.approx(-0.5, abs=0.05)
 
 
-def test_implementations_of_a_new_algorithm_are_replayed_diagnosed_and_raced(run, tmp_path):
+@pytest.mark.usefixtures("done_here")
+def test_implementations_of_a_new_algorithm_are_replayed_diagnosed_and_raced(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setitem(_DESIGNS, "quick", Design(budget=16, runs=200, tuning_runs=8))
     mine = tmp_path / "mine.py"
     mine.write_text(MINE)
     report = tailproof.compare(
-        mine, suites=EXAMPLE, problems="huber", noises="gaussian", only="step/generated,audit", jobs=2
+        mine, suites=EXAMPLE, problems="huber", noises="gaussian", only="step/generated,audit", jobs=1
     )
     assert [result.verdict for result in report.results] == ["pass", "pass", "fail", "pass"]
     assert "one step late" in report.results[2].summary
