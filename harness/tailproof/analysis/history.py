@@ -106,7 +106,8 @@ def _panel(name: str, steps: Floats, course: Course, fence: float) -> Panel:
         series("spikes", spikes, "points"),
         series("warm-up, left out", _extremes(sizes[:start], stretch)),
     ]
-    return Panel(name, "step", "norm", [each for each in drawn if each.x])
+    reading = "The median follows the drift of training, and a spike stands far above it. No theory is claimed here."
+    return Panel(name, "step", "norm", [each for each in drawn if each.x], reading=reading)
 
 
 def _extremes(sizes: Floats, stretch: int) -> Any:

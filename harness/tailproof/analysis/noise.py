@@ -181,18 +181,27 @@ def tail_figure(tail: Tail) -> Figure:
     ]
     values, lows, highs = np.minimum([tail.index(k) for k in tail.counts], 100).T.tolist()
     panels = [
-        Panel("The share of samples above a size", "size", "share", survival, x_log=True),
+        Panel(
+            "The share of samples above a size",
+            "size",
+            "share",
+            survival,
+            x_log=True,
+            reading="A power tail is straight here, and a lighter one bends downwards. "
+            "Both curves are fits, and no theory says which should hold.",
+        ),
         Panel(
             "The index, by the samples used",
             "largest samples used",
             "tail index",
             [Series("samples", tail.counts, values, (lows, highs))],
             x_log=True,
+            reading="A power tail gives a level line. An index that keeps rising to the left points to a lighter tail.",
         ),
     ]
     return Figure(
         "tail",
-        "A power tail is straight in the first plot and level in the second. The band is the interval that a power "
-        f"tail would have, and the index is read at {count:,} samples. Drifting sizes are at their largest scale.",
+        f"The band is the interval that a power tail would have, and the index is read at {count:,} samples. "
+        "Drifting sizes are at their largest scale.",
         panels,
     )

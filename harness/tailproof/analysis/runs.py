@@ -144,18 +144,27 @@ def _figure(found: Errors, curve: slopes.Curve, what: str) -> Figure:
     steps, errors, times = found.steps, found.errors, np.log(curve.steps)
     fitted = np.exp(curve.logs.mean() + curve.logs @ curve.weights() * (times - times.mean()))
     line = Series("fitted power", curve.steps.tolist(), fitted.tolist())
+    reading = "On these logarithmic axes a rate is a slope. No theory is drawn, because a log names no theorem."
     if len(errors) == 1:
         shown = np.unique(np.geomspace(1, len(steps), _MOST_POINTS).round().astype(int)) - 1
         run = Series("the run", steps[shown].tolist(), errors[0, shown].tolist())
         means = Series("means of stretches", curve.steps.tolist(), np.exp(curve.logs).tolist(), style="points")
-        panel = Panel("The rate", "step", "error", [run, line, means], x_log=True)
+        panel = Panel("The rate", "step", "error", [run, line, means], x_log=True, reading=reading)
         return Figure("fit", "The power is fitted to the geometric means of stretches of the run.", [panel])
     low, high = np.quantile(errors, [0.1, 0.9], axis=0).tolist()
     rate = [Series(what, steps.tolist(), np.exp(curve.logs).tolist(), (low, high)), line]
     deltas = np.geomspace(0.5, min(0.25, _TAIL_RUNS / len(errors)), 30)
     quantiles = Series("quantile", np.log(1 / deltas).tolist(), np.quantile(errors[:, -1], 1 - deltas).tolist())
     panels = [
-        Panel("The rate", "step", "error", rate, x_log=True),
-        Panel(f"At step {steps[-1]:g}", "log(1/delta)", "(1 - delta)-quantile", [quantiles], y_log=False),
+        Panel("The rate", "step", "error", rate, x_log=True, reading=reading),
+        Panel(
+            f"The worst runs at step {steps[-1]:g}",
+            "log(1/δ), for the failure probability δ",
+            "(1 - δ)-quantile of the error",
+            [quantiles],
+            y_log=False,
+            reading="Only a share δ of the runs lie above the line. Growth like log(1/δ) is straight here, "
+            "and a power of 1/δ bends upwards. No theory is claimed.",
+        ),
     ]
     return Figure("fit", "The band holds the middle 80% of the runs.", panels[: 1 + (len(errors) >= _FEWEST_FOR_TAIL)])

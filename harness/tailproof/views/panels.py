@@ -15,7 +15,7 @@ DELTA_AXIS = "failure probability δ"
 STEPS_AXIS = "steps within which a share 1 - δ of the runs reach the goal"
 _LARGEST_RATIO = 1e8  # the largest ratio that a comparison's plot spans, so that a divergence does not flatten the rest
 _STANDARD_ERRORS = 2.58  # on each side of a 99% interval
-NO_THEORY = "No theory is drawn, because none predicts a method's results at tuned values."
+NO_THEORY = "No theory predicts tuned runs, so none is drawn."
 _RACE_ERROR = "objective value above its minimum"
 
 
