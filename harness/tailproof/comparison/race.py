@@ -34,6 +34,7 @@ TRIALS = 36
 """The trials of a tuning. It gets two more for each power of ten by which the gradients are off their usual size."""
 TUNING_SETS = 4
 """The tuning runs are cut into this many sets, and each set also chooses on its own."""
+_NO_PROGRESS = 0.9  # a trial that keeps this share of the starting error has hardly moved
 _SMALLEST = 1e-30  # the least error that is recorded, so that an exact 0 has a logarithm
 
 
@@ -92,24 +93,30 @@ class Race:
             later, _ = self._errors(tuned, "measuring", design.rate_runs, design.beyond)
         except CandidateError as error:
             return {"error": str(error), "notes": error.details}
-        start = float(self.problem.error(self.problem.start[None])[0])
+        start = self._start_error
         measured = summarize(errors, design.checkpoints, start, design.delta)
         measured["replicates"] = self._replicates(errors[:, -1], alternatives)
         measured["rate"] = median_slope(later, design.beyond, self.key)
         if 2 * (median := measured["median"].value) > start > 0:
             warnings.append(
                 f"its median run ends with {median / start:.3g} times the error of the start. "
-                "If every method does so, check the problem's gradient and its minimum."
+                "If every method does so, the noise is too strong for this budget, or a problem of your own "
+                "has a wrong gradient or minimum."
             )
         tuning = {"tuned": tuned, "alternatives": alternatives}
         return {**tuning, "runs": design.runs, "notes": warnings, "microseconds": microseconds, **measured}
+
+    @property
+    def _start_error(self) -> float:
+        return float(self.problem.error(self.problem.start[None])[0])
 
     def _tuned(self) -> Tuned:
         size = self._gradient_size()
         decades = int(math.log10(size / _USUAL_GRADIENT)) if 0 < size < math.inf else 0
         spans = {name: each.exponents(decades) for name, each in TUNED.items() if name in self.candidate.argument_names}
         grid = {name: np.arange(low, high + 0.5).tolist() for name, (low, high) in spans.items()}
-        return tune(grid, TRIALS + 2 * abs(decades), self._losses)
+        stuck = math.log(max(_NO_PROGRESS * self._start_error, _SMALLEST))
+        return tune(grid, TRIALS + 2 * abs(decades), self._losses, stuck)
 
     def _replicates(self, final: Floats, alternatives: Sequence[Mapping[str, float]]) -> dict[str, Any]:
         """For each statistic, a row for the tuned values and one for each alternative."""

@@ -23,6 +23,7 @@ _Point: TypeAlias = tuple[float, ...]
 # Where every gradient is clipped, only the product of rate and threshold matters. The last two moves keep it.
 _MOVES: dict[int, list[tuple[int, ...]]] = {1: [(-1,), (1,)], 2: [(-1, 0), (1, 0), (0, -1), (0, 1), (1, -1), (-1, 1)]}
 _SPACINGS = (1 / 2, 1 / 4, 1 / 8, 1 / 16)  # in powers of ten, around the best value
+_HARDLY_CLIPS = 2  # powers of ten above the first grid's thresholds
 _FLAT = 0.01  # an extension that gains less than this share of the spread of the good trials has found a plateau
 
 
@@ -48,7 +49,8 @@ Search: TypeAlias = Generator[list[Values], list[Sequence[float]], Tuned]
 """It yields the values of a round of trials, which may run side by side, and is sent their losses."""
 
 
-def search(grid: Grid, trials: int) -> Search:
+def search(grid: Grid, trials: int, stuck: float = math.inf) -> Search:
+    """A loss above `stuck` is no better than standing still."""
     tried: dict[_Point, Trial] = {}
 
     def attempt(points: Iterable[_Point]) -> Generator[list[Values], list[Sequence[float]], None]:
@@ -65,6 +67,9 @@ def search(grid: Grid, trials: int) -> Search:
     yield from attempt(product(*grid.values()))
     if not grid:
         return Tuned({}, [], [*tried.values()], [])
+    if "threshold" in grid and tried[best()].loss > stuck:
+        # Under skewed noise, clipping can point uphill. The best trial then stands still, and no neighbour leads on.
+        yield from attempt(product(*{**grid, "threshold": [max(grid["threshold"]) + _HARDLY_CLIPS]}.values()))
     gains = True
     while gains and len(tried) < trials:
         before = tried[best()].loss
@@ -102,9 +107,9 @@ def _alternatives(chosen: Values, trials: Sequence[Trial]) -> list[Values]:
     return [values for i, values in enumerate(choices) if values not in (chosen, *choices[:i])]
 
 
-def tune(grid: Grid, trials: int, losses: Callable[[Values], Sequence[float]]) -> Tuned:
+def tune(grid: Grid, trials: int, losses: Callable[[Values], Sequence[float]], stuck: float = math.inf) -> Tuned:
     """Do a search one trial after another."""
-    rounds = search(grid, trials)
+    rounds = search(grid, trials, stuck)
     try:
         asked = next(rounds)
         while True:

@@ -199,8 +199,15 @@ def test_the_units_of_a_loss_do_not_spoil_the_tuning(target, units):
     assert 0.5 < scaled["median"][0] / units / usual["median"][0] < 2
 
 
+def test_the_tuning_finds_a_high_threshold_where_clipping_points_uphill():
+    skewed = replace(race("reference.clip-sgd", Design(128, 64, 32)), law=noises.named("skewed-stable:1.2"))
+    found = skewed()
+    assert found["tuned"]["threshold"] > 30
+    assert found["median"][2] < 0.9 * skewed.problem.error(skewed.problem.start[None])[0]
+
+
 def test_a_method_that_gets_nowhere_has_a_warning():
-    assert any("check the problem's gradient" in note for note in on_a_bowl("reference.sgd", 1, sign=-1)["notes"])
+    assert any("has a wrong gradient" in note for note in on_a_bowl("reference.sgd", 1, sign=-1)["notes"])
     assert on_a_bowl("reference.sgd", 1)["notes"] == []
 
 
