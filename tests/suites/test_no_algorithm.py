@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -193,7 +194,7 @@ def test_the_report_shows_a_measured_law_beside_a_known_one(tmp_path):
     Report(0, "quick", {}, (known, measured, short)).write(tmp_path)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert all(words in page for words in ("measured only", "steps at δ=1e-4", "not reached", "The problem of nsgd"))
-    assert "signum<" in (tmp_path / "confidence.svg").read_text("utf-8")
+    assert re.search(r"signum: \d+<", (tmp_path / "confidence.svg").read_text("utf-8"))
 
 
 @pytest.mark.extras
