@@ -12,7 +12,7 @@ READY := .venv/.installed .venv/.kernels
 # Each worker process would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: check test test-extras test-wheel test-install faults calibrate mutants lint bench bench-smoke history survey
+.PHONY: check test test-extras test-wheel test-install faults calibrate mutants lint bench bench-smoke record regressions regressions-demo history survey
 
 check: $(READY) ## The conformance suite on the reference. More options: make check ARGS="--profile standard"
 	$(BIN)/tailproof check $(ARGS)
@@ -32,10 +32,20 @@ test-install: $(READY) ## From a wheel and from a git URL. On another Python: ma
 bench: $(READY) .venv/.bench ## The vectorized core beside tuned peers
 	OPENBLAS_NUM_THREADS=1 PYTHONPATH=suites $(BIN)/python -m benchmarks.race $(ARGS)
 
-bench-smoke: $(READY) .venv/.bench ## Each asv benchmark once, with nothing recorded
+bench-smoke: $(READY) .venv/.bench ## The asv benchmarks on the working tree, with nothing recorded
 	HOME=$(CURDIR)/.venv $(BIN)/asv machine --yes --machine smoke > /dev/null
-	HOME=$(CURDIR)/.venv $(BIN)/asv run --machine smoke --python=same --quick --dry-run --show-stderr $(ARGS)
+	OMP_NUM_THREADS=1 HOME=$(CURDIR)/.venv $(BIN)/asv run --machine smoke --python=same --launch-method forkserver --quick --dry-run --show-stderr $(ARGS)
 	@rm -rf history/smoke
+
+record: $(READY) .venv/.extras ## Measure the commits that the history lacks. Only one: make record ARGS=HEAD
+	$(MAKE) --no-print-directory bench-smoke ARGS="--bench just-discover"
+	PYTHONPATH=suites $(BIN)/python -m benchmarks.record $(ARGS)
+
+regressions: $(READY) .venv/.extras ## Is the working tree slower than the last recorded commit? The past: ARGS=--recorded
+	PYTHONPATH=suites $(BIN)/python -m benchmarks.regressions $(ARGS)
+
+regressions-demo: $(READY) .venv/.extras ## Ten reruns must flag nothing, and seeded slowdowns of 15% must be flagged
+	PYTHONPATH=suites $(BIN)/python -m benchmarks.demonstration $(ARGS)
 
 history: $(READY) .venv/.bench ## Serve the performance history
 	$(BIN)/asv publish

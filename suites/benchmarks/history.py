@@ -56,6 +56,15 @@ def localize(site: Path, store: Path) -> None:
     (site / "index.html").write_text(page, encoding="utf-8")
 
 
+def caption(site: Path) -> None:
+    """Put each benchmark's sentence above its graph. asv has it only in a tooltip."""
+    script, title = site / "graphdisplay.js", '$("#title").text(bm_name);'
+    sentence = """$("#caption").remove();
+        $('<p id="caption" style="position: absolute; left: 270px; top: 65px"/>')
+            .text($.asv.main_json.benchmarks[bm_name].code).appendTo("#graph-display");"""
+    script.write_text(script.read_text(encoding="utf-8").replace(title, title + sentence), encoding="utf-8")
+
+
 def server(site: Path, port: int) -> ThreadingHTTPServer:
     """`asv preview` would listen on every interface."""
     return ThreadingHTTPServer(("127.0.0.1", port), partial(SimpleHTTPRequestHandler, directory=site))
@@ -66,6 +75,7 @@ def main() -> None:
     parser.add_argument("--port", type=int, default=8080, help="0 takes any that is free")
     port, site = parser.parse_args().port, Path(".asv/html")
     localize(site, Path(".asv/npm"))
+    caption(site)
     try:
         running = server(site, port)
     except OSError as error:

@@ -1,8 +1,9 @@
-"""What asv and pytest-benchmark time. Each function sets its work up, and returns it as a call without arguments."""
+"""What the benchmarks measure. Each function sets its work up, and returns it as a call without arguments."""
 
+import math
 from collections.abc import Callable
 from functools import partial
-from itertools import product
+from importlib.util import find_spec
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,16 +11,15 @@ import numpy as np
 from . import w1
 from .commits import harness
 
-Work: TypeAlias = Callable[[], object]
+Work: TypeAlias = Callable[[], Any]
 
 ENTRIES = 1_000_000
 """A kernel is called until it has handled this many numbers, so a millisecond in all is a nanosecond for each."""
-RUNS = (100, 2000)
 
 
-def repeated(call: Work, entries: int) -> Work:
+def repeated(call: Work, entries: int, total: int = ENTRIES) -> Work:
     def work() -> object:
-        for _ in range(ENTRIES // entries - 1):
+        for _ in range(total // entries - 1):
             call()
         return call()
 
@@ -34,8 +34,6 @@ def _law(name: str) -> Any:
         "pareto": noise.Pareto(1.5),
         "weibull": noise.SubWeibull(1 / 0.6),
         "stable": noise.Stable(1.5),
-        "student": noise.StudentT(1.5),
-        "spike": noise.Spike(0.01),
     }[name]
 
 
@@ -49,90 +47,248 @@ def _points(runs: int, dimension: int) -> Any:
     return np.random.default_rng(0).standard_normal((dimension, runs)).T
 
 
-def sampler(law: str, runs: int) -> Work:
-    return repeated(partial(_law(law).sample, _source(runs), 10), 10 * runs)
+def sampler(law: str, runs: int, total: int = ENTRIES) -> Work:
+    return repeated(partial(_law(law).sample, _source(runs), 10), 10 * runs, total)
 
 
-def batch_mean(law: str) -> Work:
-    """20,000 means. Student's t has no shortcut, and sums its batch."""
-    return partial(_law(law).mean, _source(2000), 10, 256 if law == "student" else 10**18)
+def batch_means() -> Work:
+    return partial(_law("pareto").mean, _source(200), 10, 10**18)
 
 
-def primitive(operation: str, runs: int, dimension: int) -> Work:
+def primitives() -> Work:
     from tailproof_reference.domains import Box
     from tailproof_reference.primitives import clip, normalize
 
-    operations: dict[str, Callable[[Any], Any]] = {
-        "clip": lambda v: clip(v, dimension**0.5),
-        "normalize": normalize,
-        "project": Box(1).project,
-    }
-    return repeated(partial(operations[operation], _points(runs, dimension)), runs * dimension)
+    points, box = _points(2000, 10), Box(0.5)
+    return repeated(lambda: box.project(normalize(clip(points, 3.0))), 1, 25)
 
 
-def estimator(kind: str, runs: int, dimension: int) -> Work:
-    """Of a square Jacobian."""
+def spider() -> Work:
     from tailproof_reference.estimators import MiniBatch, Spider
     from tailproof_reference.oracle import SamplingOracle
     from tailproof_reference.primitives import clip
     from tailproof_reference.problems import SineFamily
 
-    oracle = SamplingOracle(SineFamily(np.eye(dimension), np.ones(dimension), _law("stable")), 1, range(runs))
-    batch = MiniBatch(oracle.draw, oracle.jacobian, 10**9)
-    estimate = Spider(batch, 1000, 10, lambda jacobian: clip(jacobian, 1)) if kind == "spider" else batch
-    return repeated(partial(estimate, _points(runs, dimension)), runs * dimension**2)
+    oracle = SamplingOracle(SineFamily(np.eye(10), np.ones(10), _law("stable")), 1, range(200))
+    estimate = Spider(MiniBatch(oracle.draw, oracle.jacobian, 10**9), 1000, 10, lambda jacobian: clip(jacobian, 1))
+    return repeated(partial(estimate, _points(200, 10)), 1, 10)
 
 
-def prox(dimension: int) -> Work:
-    """1000 points of phase retrieval, so a millisecond in all is a microsecond for each."""
+def prox(dimension: int, points: int = 1000) -> Work:
     from tailproof_reference.domains import Box
     from tailproof_reference.problems import PhaseRetrieval
 
     problem = PhaseRetrieval.random(dimension, dimension, Box(10), seed=0)
-    return partial(problem.prox, _points(1000, dimension), 2 * problem.weak_convexity)
+    return partial(problem.prox, _points(points, dimension), 2 * problem.weak_convexity)
 
 
-def ensemble(name: str, runs: int, steps: int = 250) -> Work:
-    """A reference algorithm through the harness, scores included."""
-    if name == "w1":
-        return w1.through_tailproof("reference.clip-sgd", runs, steps)
-    claim, candidate = _claim({"spikes": "rate/theorem-E.1-fixed/spikes/p=1.5", "nscg": "rate/theorem-1/p=1.5"}[name])
+def rate_trial(check: str, runs: int, steps: int) -> Work:
+    claim, candidate = _claim(check)
     simulate, trial = harness("simulation.ensemble").simulate, claim.check.trial(steps)
     return lambda: simulate(candidate, trial, 1, runs).scores
 
 
-def slope_error(check: str) -> float:
-    """|slope - exponent| of the reference in the quick profile, at seed 0."""
+def _descent() -> tuple[Any, Any]:
+    """Clip-SGD on a line, with a goal that it would reach in its fourth step if there were no noise."""
+    from tailproof_reference.noise import Independent, Pareto
+    from tailproof_reference.problems import Linear, Noisy
+
+    ensemble, case = harness("simulation.ensemble"), harness("cases.case")
+    problem, arguments = (
+        Noisy(Linear(), Independent(Pareto(1.5, scale=0.3))),
+        {"step": case.Curve(1), "threshold": case.Curve(2)},
+    )
+    score = ensemble.steps_to(3.5, lambda x: -x[:, 0])
+    trial = ensemble.Trial(case.Instance(problem, np.zeros(1), arguments), 10_000, score, timed=True)
+    return _resolved("reference.clip-sgd"), trial
+
+
+def passage_times() -> Work:
+    simulate, (candidate, trial) = harness("simulation.ensemble").simulate, _descent()
+    return lambda: simulate(candidate, trial, 1, 5000).scores
+
+
+def splitting() -> Work:
+    split, (candidate, trial) = harness("simulation.splitting").split, _descent()
+
+    def work() -> object:
+        found = split(candidate, trial, 1, 1000, 0.025)
+        assert found.sample.smallest_delta <= 0.025, "it gave up early, which would look like a gain in speed"
+        return found.sample.smallest_delta
+
+    return work
+
+
+def _case(algorithm: str, steps: int, shape: tuple[int, ...] = (16,)) -> Any:
+    from tailproof_reference.noise import Independent
+    from tailproof_reference.problems import Huber, Noisy
+
+    case, dimension = harness("cases.case"), math.prod(shape)
+    shapes: dict[str, Any] = {"shapes": (shape,)} if len(shape) > 1 else {}
+    problem = Noisy(Huber(dimension=dimension), Independent(_law("pareto")), **shapes)
+    own: dict[str, dict[str, Any]] = {
+        "sgd": {},
+        "adamw": {"betas": (0.9, 0.999), "eps": 1e-8, "weight_decay": 0.1},
+        "muon": {"momentum": 0.95, "weight_decay": 0.1},
+    }
+    return case.Case(problem, _points(1, dimension), {"step": case.Curve(0.01), **own[algorithm]}, steps)
+
+
+def replay(algorithm: str, steps: int, shape: tuple[int, ...] = (16,)) -> Work:
+    candidate, case = _resolved(f"reference.{algorithm}"), _case(algorithm, steps, shape)
+    recorded, compare = list(candidate.record(case)), harness("checks.replay").replay
+    expected = candidate.expected() if hasattr(candidate, "expected") else candidate.model()
+
+    def work() -> object:
+        judged = compare(recorded, expected, case, audit=False)
+        assert judged == steps, "it gave up early, which would look like a gain in speed"
+        return judged
+
+    return work
+
+
+def adapter_steps(library: str, algorithm: str, steps: int) -> Work:
+    """Each call goes on with the same run, so that building the optimizer and compiling it are not timed."""
+    endless = _resolved(f"{library}.{algorithm}").record(_case(algorithm, 10**9))
+    return repeated(lambda: next(endless).after, 1, steps)
+
+
+def slope_error(check: str) -> Work:
     from tailproof_reference.randomness import derive_key
 
     (claim, candidate), quick = _claim(check), harness("basics.profiles").PROFILES["quick"]
-    finding = claim.check.run(candidate, harness("definitions.claims").Context(quick, derive_key(0, check)))
-    return abs(finding.estimate - finding.target)
+
+    def work() -> float:
+        finding = claim.check.run(candidate, harness("definitions.claims").Context(quick, derive_key(0, check)))
+        return abs(finding.estimate - finding.target)
+
+    return work
 
 
 def _claim(name: str) -> tuple[Any, Any]:
     """A claim, and its reference algorithm on the schedule of its theorem."""
     for claim in harness("targets.catalog").claims((1.5,)):
         if claim.name == name:
-            [reference] = harness("targets.finding").resolve(f"reference.{claim.algorithm.name}")
-            return claim, reference.following(claim.theorem)
-    raise ImportError(f"this commit has no check {name}")
+            return claim, _resolved(f"reference.{claim.algorithm.name}").following(claim.theorem)
+    raise LookupError(f"this commit has no check {name}")
 
 
-class Grid(NamedTuple):
-    """A workload, and the values of each of its arguments."""
-
-    prepare: Callable[..., Work]
-    axes: dict[str, tuple[Any, ...]]
-
-    def points(self) -> list[tuple[Any, ...]]:
-        return list(product(*self.axes.values()))
+def _resolved(name: str) -> Any:
+    return harness("targets.finding").resolve(name)[0]
 
 
-SAMPLERS = Grid(sampler, {"law": ("gaussian", "pareto", "weibull", "stable", "spike"), "runs": RUNS})
-BATCH_MEANS = Grid(batch_mean, {"law": ("gaussian", "stable", "pareto", "student")})
-PRIMITIVES = Grid(primitive, {"operation": ("clip", "normalize", "project"), "runs": RUNS, "dimension": (2, 100)})
-ESTIMATORS = Grid(estimator, {"kind": ("mini-batch", "spider"), "runs": RUNS, "dimension": (2, 10)})
-PROX = Grid(prox, {"dimension": (10, 30)})
-ENSEMBLES = Grid(ensemble, {"name": ("w1", "spikes", "nscg"), "runs": RUNS})
-GRIDS = (SAMPLERS, BATCH_MEANS, PRIMITIVES, ESTIMATORS, PROX, ENSEMBLES)
+class Workload(NamedTuple):
+    sentence: str
+    prepare: Callable[[], Work]
+    since: str = "985f922"
+    """The commit that brought what it measures. On an earlier one it is skipped, and on any other it must run."""
+    library: str | None = None
+    """The optional library without which it is skipped."""
+    version: str = "1"
+    """Raise it when the work changes. Its recorded values are then left out, and `make record` measures them anew."""
+
+
+_ADAPTERS, _RARE_EVENTS, _MATRICES = "5dcd076", "8707d44", "165fc68"
+_COMPOSITIONAL = "f0bd742"
+
+# Most take a millisecond or two, since a longer call seldom escapes being disturbed on a busy machine.
+TIMED = {
+    "gaussian_variates": Workload("Draws 100,000 Gaussian variates.", partial(sampler, "gaussian", 2000, 100_000)),
+    "pareto_variates": Workload("Draws 200,000 Pareto variates.", partial(sampler, "pareto", 2000, 200_000)),
+    "weibull_variates": Workload("Draws 100,000 Weibull variates.", partial(sampler, "weibull", 2000, 100_000)),
+    "stable_variates": Workload("Draws 60,000 stable variates.", partial(sampler, "stable", 2000, 60_000)),
+    "batch_means": Workload("Draws 2,000 means of 10^18 Pareto variates each.", batch_means),
+    "clip_and_project": Workload("Clips, normalizes and projects 2,000 vectors of 10 entries, 25 times.", primitives),
+    "spider_estimator": Workload(
+        "Updates the SPIDER estimate of a 10 by 10 Jacobian in 200 runs, 10 times.", spider, _COMPOSITIONAL
+    ),
+    "phase_retrieval_prox": Workload(
+        "Solves the proximal problem of phase retrieval at 200 points in 10 dimensions.", partial(prox, 10, 200)
+    ),
+    "clip_sgd_many_runs": Workload(
+        "Simulates 2,000 runs of 8 Clip-SGD steps on phase retrieval, where the kernels take the time.",
+        partial(w1.through_tailproof, "reference.clip-sgd", 2000, 8),
+    ),
+    "clip_sgd_few_runs": Workload(
+        "Simulates 20 runs of 40 Clip-SGD steps on phase retrieval, where Python takes the time.",
+        partial(w1.through_tailproof, "reference.clip-sgd", 20, 40),
+    ),
+    "rate_check_clip_sgd": Workload(
+        "Simulates and scores 2,000 runs of 24 steps of the check of Clip-SGD's rate under spikes.",
+        partial(rate_trial, "rate/theorem-E.1-fixed/spikes/p=1.5", 2000, 24),
+    ),
+    "rate_check_nscg": Workload(
+        "Simulates and scores 500 runs of 12 steps of the check of NSCG-M's rate.",
+        partial(rate_trial, "rate/theorem-1/p=1.5", 500, 12),
+        _COMPOSITIONAL,
+    ),
+    "passage_times": Workload(
+        "Counts the steps that each of 5,000 Clip-SGD runs needs to reach a goal, and stops when the last arrives.",
+        passage_times,
+        _RARE_EVENTS,
+    ),
+    "rare_event_splitting": Workload(
+        "Does one round of the multilevel splitting that reaches rare events, on 1,000 Clip-SGD passage times.",
+        splitting,
+        _RARE_EVENTS,
+    ),
+    "vector_replay": Workload(
+        "Replays 3 steps of AdamW in 16 dimensions against the reference, with bounds on the rounding.",
+        partial(replay, "adamw", 3),
+        _ADAPTERS,
+    ),
+    "matrix_replay": Workload(
+        "Replays a step of Muon on a 16 by 8 matrix against the reference, with bounds on the rounding.",
+        partial(replay, "muon", 1, (16, 8)),
+        _MATRICES,
+    ),
+    "torch_step": Workload(
+        "Takes 2 AdamW steps in 16 dimensions through the PyTorch adapter.",
+        partial(adapter_steps, "torch", "adamw", 2),
+        _ADAPTERS,
+        "torch",
+    ),
+    "optax_step": Workload(
+        "Takes 4 AdamW steps in 16 dimensions through the optax adapter.",
+        partial(adapter_steps, "optax", "adamw", 4),
+        _ADAPTERS,
+        "optax",
+    ),
+    "keras_step": Workload(
+        "Takes one SGD step in 16 dimensions through the Keras adapter, on JAX.",
+        partial(adapter_steps, "keras", "sgd", 1),
+        _ADAPTERS,
+        "keras",
+    ),
+}
+MEMORY = {
+    "short_simulation": Workload(
+        "Simulates 2,000 runs of 30 Clip-SGD steps on phase retrieval.",
+        partial(w1.through_tailproof, "reference.clip-sgd", 2000, 30),
+    ),
+    "long_simulation": Workload(
+        "Simulates 2,000 runs of 300 Clip-SGD steps on phase retrieval, which should need no more memory than 30.",
+        partial(w1.through_tailproof, "reference.clip-sgd", 2000, 300),
+    ),
+    "splitting_round": Workload("Does the same round of splitting that is timed.", splitting, _RARE_EVENTS),
+}
+ACCURACY = {
+    "sgd_slope": Workload(
+        "Runs the quick check of SGD's rate under spikes.",
+        partial(slope_error, "rate/theorem-4.2-fixed/spikes/p=1.5"),
+    ),
+    "clip_sgd_slope": Workload(
+        "Runs the quick check of Clip-SGD's rate under spikes.",
+        partial(slope_error, "rate/theorem-E.1-fixed/spikes/p=1.5"),
+    ),
+    "nscg_slope": Workload(
+        "Runs the quick check of NSCG-S's rate on a compositional problem.",
+        partial(slope_error, "rate/theorem-3/p=1.5"),
+        _COMPOSITIONAL,
+    ),
+}
+WORKLOADS = TIMED | MEMORY | ACCURACY
+
+
+def installed() -> list[str]:
+    return [name for name, each in WORKLOADS.items() if not each.library or find_spec(each.library)]

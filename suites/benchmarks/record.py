@@ -1,0 +1,56 @@
+"""`make record`: measure the commits that the history lacks. It can be stopped at any time, and run again."""
+
+import argparse
+import traceback
+from pathlib import Path
+
+from . import commits
+from .measuring import Values, key, measure, measures_of
+from .stored import Series
+from .workloads import WORKLOADS
+
+_TREES = Path(".asv/trees")
+
+
+def workloads_at(commit: str) -> list[str]:
+    line = commits.line_to(commit)
+    return [name for name, each in WORKLOADS.items() if any(earlier.startswith(each.since) for earlier in line)]
+
+
+def is_whole(commit: str, values: Values) -> bool:
+    return all(key(measure, name) in values for name in workloads_at(commit) for measure in measures_of(name))
+
+
+def record(series: Series, commit: str) -> None:
+    recorded, names = series.load(), workloads_at(commit)
+    if not names:
+        raise SystemExit(f"{commit[:7]} is older than all that the benchmarks measure")
+    earlier = [recorded[each] for each in commits.line_to(commit)[:-1] if each in recorded]
+    with commits.checked_out(commit, _TREES) as folders:
+        series.save(commit, measure(names, earlier[-1] if earlier else {}, folders))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    default = f"{commits.FIRST_RELEASE}..HEAD"
+    parser.add_argument("commits", nargs="?", default=default, help=f"one commit, or FIRST..LAST (default: {default})")
+    first, dots, last = parser.parse_args().commits.partition("..")
+    series, wanted = Series.here(), commits.worth_recording(first, (last or "HEAD") if dots else first)
+    done = {commit for commit, values in series.load().items() if commit in wanted and is_whole(commit, values)}
+    failed = []
+    while len(done) < len(wanted):
+        commit = commits.farthest_from(done, wanted)
+        print(f"{len(done) + 1} of {len(wanted)}: {commits.git('log', '-1', '--format=%h %s', commit)}", flush=True)
+        try:
+            record(series, commit)
+        except Exception:
+            traceback.print_exc()
+            failed.append(commit[:7])
+        done.add(commit)
+    print(f"{len(wanted) - len(failed)} of {len(wanted)} commits are recorded in {series.folder / series.machine}.")
+    if failed:
+        raise SystemExit(f"The benchmarks do not run on {', '.join(failed)}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""Timing that a busy machine hardly moves: CPU time, in turns with a fixed piece of work, from the fastest calls.
+
+CPU time leaves out the waits for a core. It still nearly doubles while a neighbour shares the core's units or has
+emptied its caches, but that comes and goes within milliseconds, so some short calls mostly escape it. Whatever slows
+even those, such as a lower clock rate, slows the yardstick too.
+"""
+
+import gc
+import time
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+_ROUNDS = 14
+_STINT = 0.01  # seconds of a workload in each round: enough calls in a row for the later ones to find warm caches
+_QUANTILE = 0.04  # between processes, the median varied twice as much, and the minimum rests on one call
+
+_SMALL, _LARGE, _OUT = np.linspace(0.1, 1, 16), np.linspace(0.1, 1, 20_000), np.empty(20_000)
+_RANDOM = np.random.Generator(np.random.Philox(0))
+
+
+def yardstick() -> None:
+    """Half a millisecond of the product's kinds of work, with none of its code. A change here voids the history."""
+    x = _SMALL
+    for _ in range(20):
+        x = np.clip(x - 0.01 * np.sign(x) / np.linalg.norm(x), -1, 1)
+    for _ in range(4):
+        np.multiply(_LARGE, _LARGE, out=_OUT)
+        np.add(_OUT, _LARGE, out=_OUT)
+        np.maximum(_OUT, 0.3, out=_OUT)
+    np.exp(_LARGE, out=_OUT)
+    _RANDOM.standard_normal(out=_OUT[:8000])
+
+
+class Timing(NamedTuple):
+    cost: float
+    """The time of a call that was not disturbed, over that of such a call of the yardstick."""
+    seconds: float
+    """The median time of a call, which does move with the load."""
+
+
+def in_turns(
+    works: Mapping[str, Callable[[], object]], clock: Callable[[], float] = time.process_time
+) -> dict[str, Timing]:
+    """Every round visits every workload, so that none has all its calls in one busy spell."""
+
+    def timed(work: Callable[[], object]) -> float:
+        start = clock()
+        work()
+        return clock() - start
+
+    sticks: list[float] = []
+    times: dict[str, list[float]] = {name: [] for name in works}
+    gc.freeze()  # or a full collection would walk every library that is loaded
+    for _ in range(_ROUNDS):
+        for name, work in works.items():
+            # Where its arrays happen to lie can cost a workload a tenth, so they get other places in each stint.
+            _padding = [np.empty(size) for size in _RANDOM.integers(10, 3000, 12)]
+            sticks += (timed(yardstick) for _ in range(max(2, 12 // len(works))))
+            end = clock() + _STINT
+            times[name] += (timed(work) for _ in range(3))
+            while clock() < end:
+                times[name].append(timed(work))
+    gc.unfreeze()
+    return {
+        name: Timing(float(np.quantile(each, _QUANTILE) / np.quantile(sticks, _QUANTILE)), float(np.median(each)))
+        for name, each in times.items()
+    }

@@ -1,0 +1,91 @@
+"""On made-up clocks and values. `make regressions-demo` shows the same on real ones."""
+
+import json
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from benchmarks import commits, measuring, stored, yardstick
+from benchmarks.regressions import THRESHOLD, regressions
+
+COST, TIME, OTHER = "cost.track_torch_step", "time.track_torch_step", "cost.track_matrix_replay"
+
+
+@pytest.mark.parametrize(("slowness", "disturbed"), [(1, 0), (1.3, 0), (1, 0.7), (1.3, 0.7)])
+def test_a_cost_ignores_a_slow_clock_and_disturbed_calls(monkeypatch, slowness, disturbed):
+    now, rng = [0.0], np.random.default_rng(0)
+
+    def lasting(seconds, when_disturbed):
+        return lambda: now.append(now.pop() + slowness * seconds * (when_disturbed if rng.random() < disturbed else 1))
+
+    monkeypatch.setattr(yardstick, "yardstick", lasting(0.0005, 1.2))
+    [timing] = yardstick.in_turns({"work": lasting(0.002, 1.9)}, lambda: now[0]).values()
+    assert timing == pytest.approx((4, 0.002 * slowness * (1.9 if disturbed else 1)))
+
+
+def test_a_cost_memory_or_error_that_grows_is_flagged_and_a_time_is_not():
+    before = {COST: 2.0, TIME: 1.0, OTHER: 2.0, "memory.track_a": 100, "accuracy.track_a": 0.01, "accuracy.track_b": 0}
+    after = {
+        COST: 2.3,
+        TIME: 2.0,
+        OTHER: 2.1,
+        "memory.track_a": 120,
+        "accuracy.track_a": 0.05,
+        "accuracy.track_b": 0.01,
+    }
+    found = regressions(before, after | {"cost.track_new": 9})
+    assert found.keys() == {COST, "memory.track_a", "accuracy.track_a"}
+    assert found[COST] == "torch_step: cost +15%, from 2 to 2.3"
+    assert regressions(after, before) == {}
+
+
+@pytest.mark.parametrize(
+    ("costs", "kept"),
+    [
+        ([1.02], 1.02),
+        ([1.3, 1.1, 1.01], 1.01),
+        ([1.15, 1.14, 1.2, 1.15, 1.3, 1.15], 1.14),
+        ([0.8, 0.7, 0.71, 0.7], 0.7),
+    ],
+    ids=["unchanged", "in a busy spell", "slower", "faster"],
+)
+def test_a_cost_that_moves_is_timed_again_and_the_lowest_is_kept(monkeypatch, costs, kept):
+    asked = []
+
+    def in_turns(works):
+        asked.append([*works])
+        found = {"torch_step": costs[len(asked) - 1], "matrix_replay": 5.0}
+        return {name: yardstick.Timing(found[name], 1.0) for name in works}
+
+    monkeypatch.setattr(measuring, "in_turns", in_turns)
+    monkeypatch.setattr(measuring, "time", SimpleNamespace(process_time=lambda: 3 * len(asked)))
+    monkeypatch.setattr(measuring, "_in_new_process", lambda folders, call: call())
+    monkeypatch.setattr(measuring, "WORKLOADS", defaultdict(lambda: SimpleNamespace(prepare=lambda: int)))
+    values = measuring.measure(["torch_step", "matrix_replay"], {COST: 1.0, OTHER: 5.0})
+    assert (values[COST], values[OTHER]) == (kept, 5.0)
+    assert asked[1:] == [["torch_step"]] * (len(costs) - 1)
+
+
+def test_values_are_compared_only_under_the_same_libraries_and_workload(tmp_path, monkeypatch):
+    monkeypatch.setattr(stored, "git", lambda *_: "0")
+    series = stored.Series(tmp_path, "A CPU, 2 cores", {"python": "3.11", "numpy": "2.4"})
+    series.save("a" * 40, {COST: 1.5, OTHER: 2.5})
+    assert series.load() == {"a" * 40: {COST: 1.5, OTHER: 2.5}}
+    assert replace(series, versions={"python": "3.11", "numpy": "2.5"}).load() == {}
+    monkeypatch.setitem(stored.WORKLOADS, "torch_step", stored.WORKLOADS["torch_step"]._replace(version="new"))
+    assert series.load() == {"a" * 40: {OTHER: 2.5}}
+
+
+def test_the_site_flags_at_the_same_threshold():
+    thresholds = json.loads(Path("asv.conf.json").read_text())["regressions_thresholds"]
+    assert [*thresholds.values()] == pytest.approx([THRESHOLD - 1] * 2)
+
+
+def test_the_history_has_the_first_release_and_names_no_folder():
+    texts = {path.name: path.read_text() for path in Path("history").rglob("*.json")}
+    assert any(name.startswith(commits.FIRST_RELEASE) for name in texts)
+    assert [name for name, text in texts.items() if "/" in text] == []
