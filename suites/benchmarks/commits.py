@@ -12,6 +12,7 @@ from types import ModuleType
 from filelock import FileLock
 
 FIRST_RELEASE = "68741e6"
+_BROKEN = ("4487a34", "af21f19", "a869b62", "4471b74")  # their own suites fail to import
 
 # The code that the timed calls run, which a test holds to be complete. Other commits have their parent's costs.
 TIMED_CODE = (
@@ -69,7 +70,7 @@ def worth_recording(first: str, last: str) -> list[str]:
         raise SystemExit(f"{first[:7]} is not among the first-parent commits of {last}")
     chosen = {first, line[-1], *git("rev-list", "--no-walk", "--tags").split()}
     chosen.update(git("rev-list", "--first-parent", f"{first}..{line[-1]}", "--", *TIMED_CODE).split())
-    return [commit for commit in line[line.index(first) :] if commit in chosen]
+    return [commit for commit in line[line.index(first) :] if commit in chosen and not commit.startswith(_BROKEN)]
 
 
 def farthest_from(done: set[str], commits: Sequence[str]) -> str:

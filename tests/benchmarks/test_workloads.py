@@ -24,7 +24,7 @@ def files_run_by(work):
     return {file.relative_to(Path.cwd()).as_posix() for file in files if file.is_relative_to(Path.cwd())}
 
 
-@pytest.mark.parametrize("name", map(case, TIMED))
+@pytest.mark.parametrize("name", [case(name) for name in TIMED])
 def test_a_workload_runs_only_code_whose_commits_are_recorded(benchmark, name):
     work = TIMED[name].prepare()
     answer = benchmark.pedantic(work, rounds=100, warmup_rounds=1)
