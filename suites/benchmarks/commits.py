@@ -12,7 +12,7 @@ from types import ModuleType
 from filelock import FileLock
 
 FIRST_RELEASE = "68741e6"
-_BROKEN = ("4487a34", "af21f19", "a869b62", "4471b74")  # their own suites fail to import
+_BROKEN = ("a869b62", "4471b74")  # their own suites fail to import
 
 # The code that the timed calls run, which a test holds to be complete. Other commits have their parent's costs.
 TIMED_CODE = (

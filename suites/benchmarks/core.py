@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .measuring import Values, key, measure_here, measures_of, summary
+from .measuring import Values, key, measure_here, measures_of
 from .workloads import WORKLOADS, installed
 
 # The unit of each measure, and what it says of a workload.
@@ -15,7 +15,7 @@ _MEASURES = {
 
 
 def setup_cache() -> Values:
-    return summary(measure_here(installed(), {}, {}, {}))
+    return measure_here(installed(), {}, {})
 
 
 setup_cache.timeout = 900  # type: ignore[attr-defined]

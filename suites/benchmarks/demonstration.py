@@ -21,8 +21,8 @@ def _afresh(before: Values, slowdowns: Mapping[str, float] = {}) -> Values:
 
 
 def _changes(measured: str, names: list[str], before: Values, after: Values) -> str:
-    changes = [after[key(measured, name)] / before[key(measured, name)] - 1 for name in names]
-    return f"{measured}s {min(changes):+.1%} to {max(changes):+.1%}"
+    changes = sorted((after[key(measured, name)] / before[key(measured, name)] - 1, name) for name in names)
+    return f"{measured}s " + " to ".join(f"{change:+.1%} ({name})" for change, name in (changes[0], changes[-1]))
 
 
 def main() -> None:

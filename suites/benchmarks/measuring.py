@@ -19,11 +19,9 @@ from .yardstick import in_turns
 
 Values: TypeAlias = dict[str, float]
 """By asv's name for the benchmark, as `key` gives it."""
-Passes: TypeAlias = dict[str, list[float]]
-"""The same, with a value for each time that it was measured."""
 
 _CLOSE = 1.035  # costs within this factor count as the same; it is about twice the spread of most
-_MOST_PROCESSES, _PROCESS_SECONDS = 3, 4.5  # a process can also be unlucky, in where its memory lies
+_MOST_PROCESSES, _PROCESS_SECONDS = 3, 4.5
 _VARIABLES = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"),
     "JAX_CPU_ENABLE_ASYNC_DISPATCH": "0",  # or each call waits for another thread, and other programs get between
@@ -47,49 +45,48 @@ def measure(
 ) -> Values:
     """Measure the product in `folders`, or else the installed one.
 
-    `slowdowns` seeds a fault: for some workloads, the share by which every call is to take longer.
+    A cost has changed only if no process finds it as it was `before`. A rise gets three processes, since a busy spell
+    can be long. A fall gets two, since one can be lucky in where its memory lies. `slowdowns` seeds a fault: for some
+    workloads, the share by which every call is to take longer.
     """
-    passes: Passes = {}
-    for _ in range(_MOST_PROCESSES):
-        passes = _in_new_process(folders, partial(measure_here, names, before, passes, slowdowns))
-        if not (names := unsettled(names, before, passes)):
+    values: Values = {}
+    for tries in range(1, _MOST_PROCESSES + 1):
+        for name, value in _in_new_process(folders, partial(measure_here, names, before, slowdowns)).items():
+            is_unchanged = name.startswith("cost.") and not _change(name, value, before)
+            values[name] = value if is_unchanged else min(value, values.get(name, value))
+        changes = {name: _change(cost, values[cost], before) for name in names if (cost := key("cost", name)) in values}
+        if not (names := [name for name, change in changes.items() if change > 0 or (change < 0 and tries < 2)]):
             break
-    return summary(passes)
+    return values
 
 
-def summary(passes: Passes) -> Values:
-    """A disturbance only ever adds to a cost, so the lowest is kept. A time is the first that was seen."""
-    return {name: min(each) if name.startswith("cost.") else each[0] for name, each in passes.items()}
+def _change(name: str, cost: float, before: Values) -> int:
+    """1 for a rise, 0 for none, and -1 for a fall or a benchmark that is new."""
+    old = before.get(name, math.inf)
+    return (cost > _CLOSE * old) - (cost < old / _CLOSE)
 
 
-def unsettled(names: Collection[str], before: Values, passes: Passes) -> list[str]:
-    """The workloads to time again. A cost that rose may be in a busy spell, and a new one needs three that agree."""
-
-    def is_settled(name: str) -> bool:
-        costs, old = sorted(passes.get(name, ())), before.get(name, math.inf)
-        if not costs or costs[0] > _CLOSE * old:
-            return False
-        return costs[0] > old / _CLOSE or (len(costs) >= 3 and costs[2] < _CLOSE * costs[0])
-
-    return [name for name in names if name in TIMED and not is_settled(key("cost", name))]
-
-
-def measure_here(names: Collection[str], before: Values, passes: Passes, slowdowns: Mapping[str, float]) -> Passes:
-    """Add to `passes` in this process, until the costs are settled or its time is up."""
-    works = {name: WORKLOADS[name].prepare() for name in names}
+def measure_here(names: Collection[str], before: Values, slowdowns: Mapping[str, float]) -> Values:
+    """A disturbance only adds to a cost, so it is the lowest of several passes, unless the first finds no change."""
+    works, values = {name: WORKLOADS[name].prepare() for name in names}, {}
     for name, work in works.items():
         answer = work()  # which also compiles
         if name in MEMORY:
-            passes[key("memory", name)] = [_peak_bytes(work)]
+            values[key("memory", name)] = _peak_bytes(work)
         elif name in ACCURACY:
-            passes[key("accuracy", name)] = [answer]
+            values[key("accuracy", name)] = answer
     works |= {name: slowed(works[name], share) for name, share in slowdowns.items() if name in works}
+    pending: dict[str, list[float]] = {name: [] for name in names if name in TIMED}
     end = time.process_time() + _PROCESS_SECONDS
-    while (names := unsettled(names, before, passes)) and time.process_time() < end:
-        for name, timing in in_turns({name: works[name] for name in names}).items():
-            passes.setdefault(key("cost", name), []).append(timing.cost)
-            passes.setdefault(key("time", name), []).append(timing.seconds)
-    return passes
+    while pending and time.process_time() < end:
+        for name, timing in in_turns({name: works[name] for name in pending}).items():
+            costs = pending[name] = sorted([*pending[name], timing.cost])
+            values[key("cost", name)] = costs[0]
+            values.setdefault(key("time", name), timing.seconds)
+            change = _change(key("cost", name), costs[0], before)
+            if change == 0 or (change < 0 and len(costs) >= 3 and costs[2] < _CLOSE * costs[0]):
+                del pending[name]
+    return values
 
 
 def slowed(work: Work, share: float) -> Work:
@@ -112,7 +109,7 @@ def _peak_bytes(work: Work) -> float:
         tracemalloc.stop()
 
 
-def _in_new_process(folders: Sequence[str], call: Callable[[], Passes]) -> Passes:
+def _in_new_process(folders: Sequence[str], call: Callable[[], Values]) -> Values:
     os.environ.update(_VARIABLES)
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(_LIBRARIES)

@@ -50,10 +50,11 @@ def test_a_cost_memory_or_error_that_grows_is_flagged_and_a_time_is_not():
         ([1.3, 1.1, 1.01], 1.01),
         ([1.15, 1.14, 1.2, 1.15, 1.3, 1.15], 1.14),
         ([0.8, 0.7, 0.71, 0.7], 0.7),
+        ([0.8, 0.8, 1.01], 1.01),
     ],
-    ids=["unchanged", "in a busy spell", "slower", "faster"],
+    ids=["unchanged", "in a busy spell", "slower", "faster", "in a lucky process"],
 )
-def test_a_cost_that_moves_is_timed_again_and_the_lowest_is_kept(monkeypatch, costs, kept):
+def test_a_cost_that_moves_is_timed_again(monkeypatch, costs, kept):
     asked = []
 
     def in_turns(works):
