@@ -1,11 +1,21 @@
 """Statements whose truth is known from the literature, on which the search for a worst instance is measured."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import count
 from math import log, sqrt
 from typing import Any
 
+from tailproof_reference.interfaces import Oracle, Points, Schedule
 from tailproof_reference.schedules.weakly_convex import theorem_5_1_fixed
-from tailproof_suites.authoring import theorem
+from tailproof_suites.authoring import algorithm, theorem
+
+
+def _dual_averaging(oracle: Oracle, x: Points, *, step: Schedule) -> Iterator[Points]:
+    start, total = x, 0 * x
+    for t in count(1):
+        total = total + oracle.gradient(x)
+        x = oracle.project(start - step(t) * total)
+        yield x
 
 
 def _momentum_rule(c: Any) -> dict[str, float]:
@@ -37,12 +47,15 @@ def _heavy(p: float) -> float:
     return 1 / p - 1
 
 
+_DUAL_AVERAGING = algorithm("dual-averaging", _dual_averaging)
 _Words = dict[str, Any]
 _NORM: _Words = {"problems": "smooth", "error": "gradient norm"}
 _SQUARE: _Words = {"problems": "smooth", "error": "squared gradient norm"}
 _MOREAU: _Words = {"problems": "weakly convex", "error": "squared Moreau gradient norm", "exponent": _heavy}
 _CONVEX: _Words = {"problems": "convex", "error": "suboptimality", "at": "average iterate"}
 _COMPACT: _Words = _CONVEX | {"problems": "convex, bounded domain"}
+_COMPACT_LAST: _Words = _COMPACT | {"at": "last iterate"}
+_NONCONVEX: _Words = _CONVEX | {"problems": "smooth"}
 _STRONG: _Words = {"problems": "strongly convex, bounded domain", "error": "squared distance", "at": "last iterate"}
 _MOMENT: _Words = {"noise": "p-th moment"}
 _VARIANCE: _Words = {"noise": "bounded variance"}
@@ -70,7 +83,7 @@ TRUE = (
             schedule=lambda c: {"step": 0.01 / sqrt(c.horizon)}),
     theorem("sgd", "convex SGD", **_COMPACT, **_VARIANCE, exponent=-1 / 2,
             schedule=lambda c: {"step": c.diameter / sqrt((c.lipschitz**2 + c.sigma**2) * c.horizon)}),
-    theorem("sgd", "convex SGD, last iterate", **_COMPACT | {"at": "last iterate"}, **_VARIANCE, exponent=-1 / 2,
+    theorem("sgd", "convex SGD, last iterate", **_COMPACT_LAST, **_VARIANCE, exponent=-1 / 2,
             log_horizon=1, schedule=lambda c: {"step": lambda t: 1 / sqrt(t)}),
     theorem("sgd", "convex SGD, heavy tails", **_CONVEX, **_MOMENT, exponent=_heavy,
             schedule=_powers(step=lambda p: -1 / p)),
@@ -82,6 +95,8 @@ TRUE = (
             schedule=_powers(step=lambda p: -1 / p, threshold=lambda p: 1 / p)),
     theorem("clip-sgd", "convex clipping, tuned to delta", **_CONVEX, **_MOMENT, exponent=_heavy, log_delta=1,
             schedule=_clipping_for_delta),
+    theorem(_DUAL_AVERAGING, "dual averaging", **_COMPACT, **_VARIANCE, exponent=-1 / 2,
+            schedule=lambda c: {"step": c.diameter / sqrt((c.lipschitz**2 + c.sigma**2) * c.horizon)}),
     # The search was not tuned on those below.
     theorem("sgdm", "smooth momentum", **_SQUARE, **_VARIANCE, exponent=-1 / 2,
             schedule=lambda c: {"step": 0.1 / sqrt(c.horizon), "momentum": 0.9, "weight_decay": 0.0}),
@@ -120,7 +135,7 @@ FALSE = (
             schedule=_powers(step=-1 / 2)),
     theorem("sgd", "a sub-Gaussian tail from a finite variance", **_CONVEX, **_VARIANCE, exponent=-1 / 2,
             log_delta=1 / 2, schedule=_powers(step=-1 / 2)),
-    theorem("sgd", "suboptimality without convexity", **_CONVEX | {"problems": "smooth"}, **_VARIANCE, exponent=-1 / 2,
+    theorem("sgd", "suboptimality without convexity", **_NONCONVEX, **_VARIANCE, exponent=-1 / 2,
             schedule=_powers(step=-1 / 2)),
 )
 # fmt: on

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from tailproof.basics.errors import unknown
 from tailproof_reference.validation import require
 
+NEAREST = 12  # the largest `nearness`
+
 
 class Setting(NamedTuple):
     """What a guarantee may depend on. All instances of one setting share their constants, and so their schedule."""
@@ -25,6 +27,8 @@ class Knobs(NamedTuple):
     knob first.
     """
 
+    nearness: int = 0
+    """Moves the start towards the minimizer. Its effect may be jagged, so it is swept and not climbed."""
     dimension: int = 0
     shape: int = 0
     law: int = 0

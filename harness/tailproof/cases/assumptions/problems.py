@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tailproof.cases.assumptions.knobs import Knobs, Setting, words_of
+from tailproof.cases.assumptions.knobs import NEAREST, Knobs, Setting, words_of
 from tailproof.cases.case import Instance
 from tailproof_reference.domains import Ball, Box, Space
 from tailproof_reference.noise import Along, Gaussian, Law, Radial
@@ -114,7 +114,7 @@ class SingleLevel:
 
     def instance(self, knobs: Knobs, c: Constants, law: Law, *, batches: bool) -> Instance:
         dimension, vector = _DIMENSIONS[knobs.dimension]
-        start = np.full(dimension, _STARTS[knobs.start] * c.distance / math.sqrt(dimension))
+        start = np.full(dimension, _start(knobs, c.horizon) * c.distance / math.sqrt(dimension))
         noise = Along(law) if batches else vector(law)  # a batch of random directions would have to be summed
         return Instance(Noisy(self._objective(knobs, c, dimension), noise if law.scale else None), start, c)
 
@@ -154,7 +154,11 @@ class Compositions:
 
     def instance(self, knobs: Knobs, c: Any, law: Law, *, batches: bool) -> Instance:
         problem = SineFamily.planar(law, _NOISY_CHANNELS[knobs.shape])
-        return Instance(problem, problem.minimizer + _STARTS[knobs.start] * _TOWARDS_THE_START, c)
+        return Instance(problem, problem.minimizer + _start(knobs, c.horizon) * _TOWARDS_THE_START, c)
+
+
+def _start(knobs: Knobs, horizon: int) -> float:
+    return _STARTS[knobs.start] * horizon ** (-((knobs.nearness / NEAREST) ** 2) / 2)
 
 
 def problem_class(text: str) -> SingleLevel | Compositions:

@@ -24,11 +24,15 @@ _BIAS_OVER_BEND = 2  # a slope that bends towards its limit is up to about twice
 
 
 def _confirmed(hunter: Hunter, settings: Sequence[Setting], worst: Sequence[Contender], factor: int) -> Floats:
-    """The logs of the errors, their variances, and the counts of runs, which do not depend on the runs themselves."""
-    found = []
+    """The logs of the errors, their variances, and the counts of runs, which do not depend on the runs themselves.
+
+    Short runs are cheap, so there are more of them.
+    """
+    found, steps = [], hunter.statement.steps
     for setting, contender in zip(settings, worst, strict=True):
         wanted = hunter.measure(contender, setting, _PILOT_RUNS).variance * _PILOT_RUNS / _PRECISION**2
-        runs = round(factor * hunter.effort * min(max(wanted, _FEWEST_RUNS), _MOST_RUNS))
+        cheapness = math.sqrt(steps(settings[-1]) / steps(setting))
+        runs = round(factor * hunter.effort * cheapness * min(max(wanted, _FEWEST_RUNS), _MOST_RUNS))
         found.append(hunter.measure(contender, setting, runs, f"confirm {factor}"))
     return np.array(found).T
 
@@ -60,13 +64,16 @@ def judged(
             statistics.slope(points, logs, variances, runs, each_look),
             statistics.bend(points, logs, variances, runs),
         )
-        unsettled = max(-_BIAS_OVER_BEND * bend.change.low, 0)
-        bar = most + doubt + (unsettled if bend.is_clear and axis == "T" else min(slowing, unsettled))
+        steepening = max(-bend.change.low, 0)
+        is_bending = bend.is_clear and axis == "T"
+        unsettled = _BIAS_OVER_BEND if is_bending else _ceiling_bias_over_bend(points, slope.value)
+        bar = most + doubt + min(math.inf if is_bending else slowing, unsettled * steepening)
         if not (slope.low <= bar and most < slope.high and (slope.low <= most or most + doubt < slope.high)):
             break
     seen = f"{slope.value:.3g} [{slope.low:.3g}, {slope.high:.3g}] in {axis}, where the claim is {claimed:.3g}"
     verdict, unrefuted = slope.verdict(-math.inf, most), f"Not refuted; the worst slope seen was {seen}"
-    if slope.low > bar and (bend.last > most + doubt or not bend.is_clear):
+    at_the_ends = bend.last if bend.is_clear else max(bend.first, bend.last)
+    if slope.low > bar and at_the_ends > most + doubt:
         summary = f"Refuted, on this small instance: the worst error has a slope of {seen}"
     elif verdict is Verdict.FAIL:
         verdict = Verdict.INCONCLUSIVE
@@ -98,12 +105,27 @@ def judged(
         f"Its error is {math.exp(logs[-1]):.3g}. That is {excess:.2g} times what the claim gives, if its constant is "
         f"set by the worst error at {_where(settings[0])}, which was {math.exp(logs[0]):.3g}.",
         f"The search tried {hunter.tried:,} instances, and these errors are from fresh seeds.",
-        *([bend_note(bend, axis, margin)] if bend.is_clear and axis == "T" else []),
+        *(_shape_note(bend, slope.value, margin) if axis == "T" else ()),
     )
     finding = Finding(verdict, summary, details, slope.value, slope[1:], confidence, claimed, False, data)
     if verdict is Verdict.FAIL:
         return replace(finding, counterexample=stored)
     return replace(finding, data={**data, "instances": stored})
+
+
+def _ceiling_bias_over_bend(points: Floats, slope: float) -> float:
+    """The same ratio as `_BIAS_OVER_BEND` for the effect of a ceiling, which fades as the error itself does."""
+    local = np.sqrt(points[1:] * points[:-1]) ** min(slope, -0.01)
+    return float(local.mean() / (local[0] - local[-1]))
+
+
+def _shape_note(bend: statistics.Bend, slope: float, margin: float) -> list[str]:
+    if min(bend.first, bend.last) - margin < slope < max(bend.first, bend.last) + margin:
+        return [bend_note(bend, "T", margin)] if bend.is_clear else []
+    return [
+        f"The errors are not on a line: the slope is {bend.first:.3f} at the start of the grid and {bend.last:.3f} at "
+        "its end. The search has probably missed the worst instance at some horizon, so try another --seed."
+    ]
 
 
 def _stored(hunter: Hunter, settings: Sequence[Setting], worst: Sequence[Contender]) -> tuple[dict[str, Any], ...]:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tailproof.cases.assumptions.knobs import Knobs, Setting
+from tailproof.cases.assumptions.knobs import NEAREST, Knobs, Setting
 from tailproof.cases.case import Case, Instance
 from tailproof.cases.search import climb
 from tailproof.checks.hunt.statement import Statement
@@ -190,7 +190,11 @@ class Hunter:
         later: list[Contender] = []
         for setting, found in zip(settings[:0:-1], finalists[:0:-1], strict=True):
             later.insert(0, self._ranked([found[0], *self.carried(later, setting)], setting, _SEARCH_RUNS)[0])
-        return [self.worst_at_first(settings[0], later, finalists[0]), *later]
+        first = self.worst_at_first(settings[0], later, finalists[0])
+        if first.knobs and first.knobs.nearness:  # the start matters, so sweep it wherever that is affordable
+            for i, setting in enumerate(settings[1:-1]):
+                later[i] = self._ranked([later[i], *self._nearer([first], setting)], setting, _SEARCH_RUNS)[0]
+        return [first, *later]
 
     def worst_at_first(
         self, setting: Setting, later: Sequence[Contender], found: Sequence[Contender] = ()
@@ -198,7 +202,16 @@ class Hunter:
         """The worst instance in the first setting. The search also starts from those of the later settings."""
         tries, known = self._tries(setting), self.known(setting, events=self.most_spikes is not None)
         found = found or self._climbed(setting, known, tries, at_random=True)
-        return self.runoff([*found, *self._climbed(setting, self.carried(later, setting), tries // 2)], setting)
+        carried = self.carried(later, setting)
+        found = [*found, *self._climbed(setting, carried, tries // 2)]
+        return self.runoff([*found, *self._nearer([found[0], *carried], setting)[:_FINALISTS]], setting)
+
+    def _nearer(self, contenders: Sequence[Contender], setting: Setting) -> list[Contender]:
+        """The same instances from other starts, with the worst first. At a kink, it matters where the steps land."""
+        sweep = product(contenders, range(1, NEAREST + 1))
+        return self._built(
+            [(each.knobs._replace(nearness=k), each.planted) for each, k in sweep if each.knobs], setting
+        )
 
     def runoff(self, contenders: Sequence[Contender], setting: Setting) -> Contender:
         return self._ranked(contenders, setting, _RUNOFF_RUNS, "runoff")[0]
