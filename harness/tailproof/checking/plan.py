@@ -53,7 +53,11 @@ def plan_or_refuse(
     if not (planned := plan(targets, profile, only, seed, stored)):
         what = "stored counterexample" if stored else f"check among {','.join(only)}"
         refusal = f"no {what} applies to {', '.join(target.name for target in targets)}"
-        if not any(load(target).specification for target in targets):
+        if stored and not targets[0].suites and any("--suite" in result.again for result in stored.results):
+            refusal = (
+                "the stored counterexamples are of claims in a suite: give the same --suite as when they were found"
+            )
+        elif not any(load(target).specification for target in targets):
             refusal += ". Most checks need an algorithm: say which one it implements, as in --as sgdm"
         raise UsageError(refusal)
     return planned

@@ -27,6 +27,7 @@ from tailproof_reference.noise import Gaussian, Pareto, Spike, SubWeibull, TwoPo
 from tailproof_reference.randomness import Source
 from tailproof_reference.schedules.weakly_convex import theorem_5_1_fixed
 from tailproof_suites import authoring
+from tailproof_suites.calibration import theorems
 
 SMOOTH_SGD = {
     "problems": "smooth",
@@ -73,6 +74,8 @@ def test_the_manuals_example_is_refuted_and_its_instance_replays(tmp_path):
     shown = re.findall(r"```text\n(.*?)```", Path("docs/theorems.md").read_text(), re.DOTALL)[0]
     assert shown in str(report)
     report.save(tmp_path / "found.json")
+    with pytest.raises(tailproof.UsageError, match="give the same --suite"):
+        tailproof.check("reference.nsgd-m", replay=tmp_path / "found.json", jobs=1)
     [again] = tailproof.check(replay=tmp_path / "found.json", **options).results
     assert (again.verdict, again.data["errors"][1:]) == ("fail", found.data["errors"][1:])
 
@@ -88,6 +91,17 @@ def test_a_sharp_bound_is_attained_a_better_one_refuted_and_a_weaker_one_neither
 
 def test_the_default_fault_is_caught():
     assert on_its_fault(claim_of("sgd", **SMOOTH_SGD), PROFILES["quick"], 0).verdict == "fail"
+
+
+def test_the_start_is_swept_where_steps_land_on_a_lattice():
+    [stated] = [each for each in theorems.TRUE if each.label == "dual averaging"]
+    [claim] = stated.claims()
+    shorter = replace(
+        claim, check=replace(claim.check, statement=replace(claim.check.statement, horizons=(256, 1024, 4096)))
+    )
+    found = judge(Candidate.reference(claim.algorithm), shorter, PROFILES["quick"], 0)
+    assert found.data["errors"][0] > 0.0019  # the seven starts of the climb reach 0.0015
+    assert found.verdict != "fail"
 
 
 def test_a_step_too_short_to_leave_the_start_refutes_nothing():
