@@ -34,7 +34,8 @@ class Trial(NamedTuple):
 
     @property
     def loss(self) -> float:
-        return sum(self.losses) / len(self.losses)
+        """To nine digits. Where every gradient is clipped, trials tie, and rounding must not choose among them."""
+        return float(f"{sum(self.losses) / len(self.losses):.9g}")
 
 
 class Tuned(NamedTuple):

@@ -229,3 +229,14 @@ def test_a_method_that_gets_nowhere_has_a_warning():
 def test_a_wrong_problem_or_noise_is_refused(options, message):
     with pytest.raises(UsageError, match=message):
         tailproof.compare("reference.sgd", jobs=1, **options)
+
+
+def test_rounding_does_not_choose_among_trials_that_tie():
+    def chosen(sign):
+        def losses(values):
+            product = values["step"] * values["threshold"]
+            return [1 + np.log(product) ** 2 + sign * 1e-14 * np.log(values["step"])]
+
+        return tuning.tune({"step": [-1, 0, 1], "threshold": [-1, 0, 1]}, 36, losses).values
+
+    assert chosen(1) == chosen(-1)
