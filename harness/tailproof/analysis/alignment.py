@@ -24,9 +24,10 @@ class Errors(NamedTuple):
 
 
 def errors_of(runs: Curves, minimum: float, first: float, last: float) -> Errors:
-    if (lowest := runs.values.min(initial=np.inf, where=np.isfinite(runs.values)) - minimum) < 0:
+    if (lowest := runs.values.min(initial=np.inf, where=np.isfinite(runs.values))) < minimum:
         raise UsageError(
-            f"{runs.origin} has a negative error, {lowest:g}. Subtract the minimum, not an estimate above it."
+            f"{runs.origin} has a negative error, since its lowest value, {lowest:g}, is under the minimum of "
+            f"{minimum:g}. Give a lower --minimum, or log a loss that is less noisy, such as a held-out one."
         )
     if not (wanted := (runs.steps > 0) & (runs.steps >= first) & (runs.steps <= last)).all():
         runs = runs.only(wanted)

@@ -97,8 +97,8 @@ def estimate(pool: Pool, tail: Tail, p: float | None, values: dict[str, Any]) ->
                 "Theta has no upper bound, since it may go on growing beyond the sample, as a lognormal's does."
             )
         lines.append(
-            "p = {p:g} with sigma = {sigma:.4g}; "
-            "or theta = {sub_weibull_theta:.3g} with sigma = {sub_weibull_sigma:.4g}.".format(**values)
+            "For a theorem's noise assumption, take p = {p:g} with sigma = {sigma:.4g}; or, to be on the safe side of "
+            "the estimate, theta = {sub_weibull_theta:.3g} with sigma = {sub_weibull_sigma:.4g}.".format(**values)
         )
     else:
         why = "too few samples to tell a power tail from a lighter one, or a tail between the two"

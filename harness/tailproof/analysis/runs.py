@@ -67,7 +67,7 @@ def analyse(
         f"{f'The {what} of {count:,} runs' if count > 1 else 'One run'} in {runs.source}, at {len(steps):,} steps "
         f"from {steps[0]:g} to {steps[-1]:g}. Intervals are at {CONFIDENCE:.0%}.",
         *found.notes,
-        *_cautions(curve, count, is_loss),
+        *_cautions(curve, count, is_loss, minimum),
     ]
     values["verdict"] = None
     if exponent is not None:
@@ -79,16 +79,17 @@ def analyse(
     return Analysis("fit", headline, [*lines, words], values | tail, versions(), [_figure(found, curve, what)])
 
 
-def _cautions(curve: slopes.Curve, runs: int, is_loss: bool) -> Iterator[str]:
+def _cautions(curve: slopes.Curve, runs: int, is_loss: bool, minimum: float) -> Iterator[str]:
     if runs == 1:
         yield (
             "The interval allows for correlated steps, but it leaves out the variation between seeds. "
             "Give several runs to include that."
         )
     if curve.logs[0] - curve.logs[-1] < math.log(2):
-        yield "The error does not even halve. If it is a loss, give the value that it tends to with --minimum."
+        advice = "If it is a loss, give the value that it tends to with --minimum."
+        yield f"The error does not even halve. {f'It may level off above {minimum:g}.' if minimum else advice}"
     elif is_loss:
-        yield "It is taken to tend to 0. If it does not, give the value that it tends to with --minimum."
+        yield "The loss is taken to tend to 0. If it does not, give the value that it tends to with --minimum."
     if (half := len(curve.steps) // 2) >= FEWEST_STEPS:
         early, late = curve.weights(slice(half)), curve.weights(slice(half, None))
         change = curve.estimate(late - early, CONFIDENCE)
@@ -119,7 +120,7 @@ def _tail(errors: Floats, any_diverged: bool) -> tuple[str, dict[str, Any]]:
     """Describe how the quantiles of the last step's errors grow, as a sentence and as values."""
     values: dict[str, Any] = dict.fromkeys(["tail_power", "tail_interval", "tail_verdict", "smallest_delta"])
     if len(errors) < _FEWEST_FOR_TAIL:
-        return f"The dependence on delta needs at least {_FEWEST_FOR_TAIL} runs.", values
+        return f"To fit how bad the rarest runs get (the dependence on delta), give {_FEWEST_FOR_TAIL} runs.", values
     if any_diverged:
         return "The dependence on delta is not fitted, since the worst runs are the ones that diverged.", values
     reading = tails.TailSample.plain(errors).reading(_FIRST_DELTA, CONFIDENCE)

@@ -23,6 +23,8 @@ def sections(race: ModelComparison) -> dict[str, list[Panel]]:
     bands: dict[str, Any] = {
         entry.method: np.quantile(entry.curves, [0.1, 0.5, 0.9], axis=0, method="nearest") for entry in entries
     }
+    for entry in entries:
+        bands[entry.method][1] = np.median(entry.curves, axis=0)  # as the table has it, for an even number of runs
     ends = [band[1, -1] for band in bands.values() if band[1, -1] < DIVERGED]
     top = max(start, min(ends, default=start))  # what lies above both says nothing more, and would flatten the rest
     ceiling = top + (top - min([start, *ends])) / 2

@@ -129,7 +129,8 @@ def repetition(race: ModelComparison, entry: ModelEntry, run: int) -> list[str]:
 def design_text(race: ModelComparison) -> str:
     data = "held-out" if race.design["held_out"] else "training"
     return (
-        "Each optimizer was tuned in {trials} trials of {tuning_runs} runs, and then measured on {runs} other seeds. "
+        "Each optimizer that had a value to tune got {trials} trials of {tuning_runs} runs. "
+        "All were then measured on {runs} other seeds. "
         "A run is {steps:,} minibatch gradients under the schedule {schedule}, on the device {device}. "
         "The model has {parameters:,} trainable parameters, and its gradients start with a norm of about "
         "{gradient_norm:g}. The loss is the mean over {batches}. The distance behind the leader is the mean over "
