@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument("--reruns", type=int, default=10)
     names, false_alarms, missed = list(TIMED), 0, 0
     groups = [names[first::_GROUPS] for first in range(_GROUPS)]
-    runs = [[] for _ in range(parser.parse_args().reruns)] + groups
+    runs: list[list[str]] = [[] for _ in range(parser.parse_args().reruns)] + groups
     print(f"A cost is flagged if it grows by more than {THRESHOLD - 1:.0%}.", flush=True)
     before = _afresh({})
     for slowed in runs:

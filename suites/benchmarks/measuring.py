@@ -22,6 +22,7 @@ Values: TypeAlias = dict[str, float]
 
 _CLOSE = 1.035  # costs within this factor count as the same; it is about twice the spread of most
 _MOST_PROCESSES, _PROCESS_SECONDS = 3, 4.5
+_LEAST_SECONDS = 1.0  # in less, the yardstick may not have had one undisturbed spell
 _VARIABLES = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"),
     "JAX_CPU_ENABLE_ASYNC_DISPATCH": "0",  # or each call waits for another thread, and other programs get between
@@ -67,7 +68,7 @@ def _change(name: str, cost: float, before: Values) -> int:
 
 
 def measure_here(names: Collection[str], before: Values, slowdowns: Mapping[str, float]) -> Values:
-    """A disturbance only adds to a cost, so it is the lowest of several passes, unless the first finds no change."""
+    """A disturbance only adds to a time, so passes go on until a cost is as before, or settled."""
     works, values = {name: WORKLOADS[name].prepare() for name in names}, {}
     for name, work in works.items():
         answer = work()  # which also compiles
@@ -77,14 +78,17 @@ def measure_here(names: Collection[str], before: Values, slowdowns: Mapping[str,
             values[key("accuracy", name)] = answer
     works |= {name: slowed(works[name], share) for name, share in slowdowns.items() if name in works}
     pending: dict[str, list[float]] = {name: [] for name in names if name in TIMED}
-    end = time.process_time() + _PROCESS_SECONDS
-    while pending and time.process_time() < end:
-        for name, timing in in_turns({name: works[name] for name in pending}).items():
-            costs = pending[name] = sorted([*pending[name], timing.cost])
-            values[key("cost", name)] = costs[0]
+    start, stick = time.process_time(), math.inf
+    while pending and time.process_time() < start + _PROCESS_SECONDS:
+        timings = in_turns({name: works[name] for name in pending})
+        may_settle = time.process_time() > start + _LEAST_SECONDS
+        for name, timing in timings.items():
+            times = pending[name] = sorted([*pending[name], timing.fastest])
+            stick = min(stick, timing.yardstick)  # of all passes: in one, it may be disturbed more than the workload
+            values[key("cost", name)] = times[0] / stick
             values.setdefault(key("time", name), timing.seconds)
-            change = _change(key("cost", name), costs[0], before)
-            if change == 0 or (change < 0 and len(costs) >= 3 and costs[2] < _CLOSE * costs[0]):
+            change = _change(key("cost", name), times[0] / stick, before)
+            if may_settle and (change == 0 or (change < 0 and len(times) >= 3 and times[2] < _CLOSE * times[0])):
                 del pending[name]
     return values
 

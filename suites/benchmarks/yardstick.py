@@ -34,8 +34,10 @@ def yardstick() -> None:
 
 
 class Timing(NamedTuple):
-    cost: float
-    """The time of a call that was not disturbed, over that of such a call of the yardstick."""
+    fastest: float
+    """The time of a call that was not disturbed."""
+    yardstick: float
+    """The same of the yardstick. A cost is the ratio of the two."""
     seconds: float
     """The median time of a call, which does move with the load."""
 
@@ -64,6 +66,6 @@ def in_turns(
                 times[name].append(timed(work))
     gc.unfreeze()
     return {
-        name: Timing(float(np.quantile(each, _QUANTILE) / np.quantile(sticks, _QUANTILE)), float(np.median(each)))
+        name: Timing(float(np.quantile(each, _QUANTILE)), float(np.quantile(sticks, _QUANTILE)), float(np.median(each)))
         for name, each in times.items()
     }

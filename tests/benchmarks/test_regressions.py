@@ -24,7 +24,8 @@ def test_a_cost_ignores_a_slow_clock_and_disturbed_calls(monkeypatch, slowness, 
 
     monkeypatch.setattr(yardstick, "yardstick", lasting(0.0005, 1.2))
     [timing] = yardstick.in_turns({"work": lasting(0.002, 1.9)}, lambda: now[0]).values()
-    assert timing == pytest.approx((4, 0.002 * slowness * (1.9 if disturbed else 1)))
+    assert timing.fastest / timing.yardstick == pytest.approx(4)
+    assert timing.seconds == pytest.approx(0.002 * slowness * (1.9 if disturbed else 1))
 
 
 def test_a_cost_memory_or_error_that_grows_is_flagged_and_a_time_is_not():
@@ -55,12 +56,13 @@ def test_a_cost_memory_or_error_that_grows_is_flagged_and_a_time_is_not():
     ids=["unchanged", "in a busy spell", "slower", "faster", "in a lucky process"],
 )
 def test_a_cost_that_moves_is_timed_again(monkeypatch, costs, kept):
+    """In the fourth pass the yardstick is disturbed, which must not lower a cost."""
     asked = []
 
     def in_turns(works):
         asked.append([*works])
         found = {"torch_step": costs[len(asked) - 1], "matrix_replay": 5.0}
-        return {name: yardstick.Timing(found[name], 1.0) for name in works}
+        return {name: yardstick.Timing(found[name], 1.3 if len(asked) == 4 else 1.0, 1.0) for name in works}
 
     monkeypatch.setattr(measuring, "in_turns", in_turns)
     monkeypatch.setattr(measuring, "time", SimpleNamespace(process_time=lambda: 3 * len(asked)))
