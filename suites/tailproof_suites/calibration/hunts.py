@@ -24,15 +24,9 @@ from tailproof_suites.weakly_convex.theorems import THEOREMS as WEAKLY_CONVEX
 IMPROVEMENT = 0.1
 _BUILT_IN = {each.label: each for each in (*WEAKLY_CONVEX, *COMPOSITIONAL)}
 # Those whose bound has no power of log T, which would take up more than the improvement, and is attained.
-_SHARP: tuple[str, ...] = (
-    "theorem-4.2-fixed",
-    "corollary-4.3",
-    "corollary-4.5",
-    "theorem-5.1-fixed",
-    "theorem-E.1-fixed",
-)
-_SHARP += ("theorem-1", "theorem-2", "theorem-3")
-_MOST_UNDECIDED = len(_SHARP) - 6  # improved claims that may be inconclusive at some seed
+_SHARP = ("theorem-4.2-fixed", "corollary-4.3", "corollary-4.5", "theorem-E.1-fixed", "theorem-1", "theorem-3")
+_SHARP_AT_2 = "theorem-2"  # at a lower p, its term in T^(-1/2) is the larger one at every horizon that is run
+_MOST_UNDECIDED = 1  # improved claims that may be inconclusive at some seed, which leaves six built-in theorems
 _ANSWERS = ("refuted", "attained", "not refuted", "inconclusive")
 
 
@@ -54,6 +48,7 @@ def _cases(part: str) -> Mapping[str, tuple[Claim, bool]]:
     """Each claim by its name, and whether it is true. Of a false theorem in high probability, the tail is false."""
     if part == "sharpness":
         sharp = [_usual(each)[0] for each in (*(_BUILT_IN[label] for label in _SHARP), theorems.NORMALIZED_MOMENTUM)]
+        sharp += _BUILT_IN[_SHARP_AT_2].claims_at(2.0)
         better = {f"{each.name}, improved": (improved(each), False) for each in sharp}
         true, false = [*sharp, _usual(_BUILT_IN["theorem-5.1-fixed"])[-1]], [*theorems.FALSE_TAILS]
     else:
