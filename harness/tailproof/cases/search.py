@@ -83,6 +83,19 @@ def smallest(
     return bad[-1] if bad else None
 
 
+@lru_cache(maxsize=2)  # drawing an example takes longer than trying it, and the next search often needs the same ones
+def tried(strategy: SearchStrategy[_Example], *, count: int, seed: int) -> list[_Example]:
+    """Return the examples that `smallest` tries, in its order, as long as none is bad."""
+    drawn: list[_Example] = []
+
+    def keep(example: _Example) -> bool:
+        drawn.append(example)
+        return False
+
+    smallest(strategy, keep, count=count, seed=seed, shrinks=0)
+    return drawn
+
+
 def simplest(strategy: SearchStrategy[_Example]) -> _Example:
     """Return the example that Hypothesis tries first, whatever the seed."""
     return _drawn(strategy, 1, 0)[0]

@@ -28,7 +28,7 @@ from tailproof_reference.randomness import derive_key
 
 @np.errstate(all="ignore")  # overflow and nan are judged by their outcome
 def judge(candidate: Candidate, claim: Claim, profile: Profile, seed: int, stored: Any = None) -> Finding:
-    context, dtype = Context(profile, derive_key(seed, claim.name), stored), claim.dtype
+    context, dtype = Context(profile, _key(claim, seed), stored), claim.dtype
     finding, required = _run(candidate, claim, context), getattr(candidate.specification, "required_precision", None)
     if finding.verdict in (Verdict.FAIL, Verdict.ERROR) and dtype in HALF_PRECISIONS and dtype != required:
         advice = f"Only a warning, since nobody asked for {dtype}. To make it a failure, declare dtype={dtype!r}"
@@ -73,10 +73,7 @@ def on_its_fault(claim: Claim, profile: Profile, seed: int) -> Finding:
     """What a claim's check says of the fault that it must catch. In a claim about any optimizer, SGD has the fault,
     unless that is a library's optimizer of its own.
     """
-    faults, context = (
-        [*filter(None, [claim.catches])],
-        Context(replace(profile, explains=False), derive_key(seed, claim.name)),
-    )
+    faults, context = [*filter(None, [claim.catches])], Context(replace(profile, explains=False), _key(claim, seed))
     if claim.algorithm:
         return _run(
             Candidate.reference(claim.algorithm).following(claim.theorem).reference_with(*faults), claim, context
@@ -98,6 +95,10 @@ def with_its_fault_tried(finding: Finding, claim: Claim, profile: Profile, seed:
     details = (f"On your implementation: {finding.summary}", *finding.details, f"On the wrong one: {fault.summary}")
     advice = "Give catches= an implementation that breaks the claim, or choose an instance that is harder for it."
     return replace(finding, verdict=Verdict.WARN, summary=summary, details=(*details, *fault.details[:1], advice))
+
+
+def _key(claim: Claim, seed: int) -> int:
+    return derive_key(seed, claim.check.kind if claim.check.shares_cases else claim.name)
 
 
 def _run(candidate: Candidate, claim: Claim, context: Context) -> Finding:

@@ -15,7 +15,7 @@ from tailproof.basics.errors import CandidateError
 from tailproof.cases.case import Case, Curve, Instance, Shock
 from tailproof.cases.hyperparameters import LARGEST_SIZE, Trait, having
 from tailproof.cases.numbers import integers
-from tailproof.cases.search import examples, simplest, smallest
+from tailproof.cases.search import examples, simplest, smallest, tried
 from tailproof.cases.storage import to_data
 from tailproof.checks.notation import describe_arguments
 from tailproof.definitions.algorithms import Algorithm
@@ -200,14 +200,13 @@ def find_counterexample(
     if context.stored:
         is_bad(context.stored)
         return last
-    search = partial(smallest, count=count, seed=context.key)
-    if strategy is None or not search(strategy, is_bad, shrinks=0):
-        any(map(is_bad, planned))
+    if strategy is None or not any(is_bad(case) for case in tried(strategy, count=count, seed=context.key)):
+        any(is_bad(case) for case in planned)
     elif shrinks and context.profile.explains:
         # Hypothesis seldom shrinks its way down from many dimensions, so cases with few get the first chance.
-        few = search(strategy, lambda case: case.start.shape[1] <= _READABLE and is_bad(case), shrinks=shrinks)
-        if not few:
-            search(strategy, is_bad, shrinks=shrinks)
+        search = partial(smallest, strategy, count=count, seed=context.key, shrinks=shrinks)
+        if not search(lambda case: case.start.shape[1] <= _READABLE and is_bad(case)):
+            search(is_bad)
     return last
 
 

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import ClassVar, TypeAlias
+
+from hypothesis.strategies import SearchStrategy
 
 from tailproof.cases.case import Case
 from tailproof.checks.generated import cases, find_counterexample
@@ -20,6 +23,7 @@ _SHRINKS = 150  # attempts at a smaller counterexample, each of which runs the c
 @dataclass(frozen=True)
 class Property(Check):
     kind: ClassVar[str] = "property"
+    shares_cases: ClassVar[bool] = True
     statement: str
     violations: Callable[[Candidate, Case], Iterable[Violation]]
     requires: Capability = Capability.NONE
@@ -40,7 +44,12 @@ class Property(Check):
             verdict = Verdict.WARN if self.warn_only else Verdict.FAIL
             return Finding(verdict, f"It is not true that {self.statement}.", violation) if violation else None
 
-        # A lemma's constants are those of the problem, so the objective keeps its own scale.
-        strategy = cases(candidate).map(lambda case: replace(case, gain=1.0))
+        strategy = _at_own_scale(cases(candidate))
         found = find_counterexample(strategy, judge, context, count=context.profile.cases // 2, shrinks=_SHRINKS)
         return found.finding if found else Finding(Verdict.PASS, f"{self.statement} ({tried} cases)")
+
+
+@cache
+def _at_own_scale(strategy: SearchStrategy[Case]) -> SearchStrategy[Case]:
+    """A lemma's constants are those of the problem, so the objective is not scaled."""
+    return strategy.map(lambda case: replace(case, gain=1.0))

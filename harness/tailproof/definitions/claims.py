@@ -19,7 +19,7 @@ class Context:
 
     profile: Profile
     key: int
-    """The seed of all that the check draws. It is derived from the run's seed and the check's name."""
+    """The seed of all that the check draws. It is derived from the run's seed and the check's name or kind."""
     stored: Any = None
     """A counterexample to try in place of generated cases."""
 
@@ -35,6 +35,8 @@ class Check(ABC):
 
     kind: ClassVar[str]
     """One of `records.results.KINDS`."""
+    shares_cases: ClassVar[bool] = False
+    """Whether all checks of this kind get the same key, so that their cases are generated only once."""
 
     @abstractmethod
     def run(self, candidate: Candidate, context: Context) -> Finding: ...
