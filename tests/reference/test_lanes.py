@@ -11,16 +11,17 @@ def _copy_middle_row(source, target, whole):
     for r in range(0, source.shape[1], WIDTH):
         store(target, 1, r, times_sign(2.0 * load(source, 1, r) + 1.0, load(source, 1, r)))
     store(whole, 0, 0, load(source, 1, source.shape[1] - 1))
+    store(whole, 1, 0, load(source, 1, source.shape[1] + 2))
 
 
 @pytest.mark.parametrize("runs", [1, WIDTH - 1, WIDTH, WIDTH + 1, 3 * WIDTH + 2])
 def test_lanes_compute_as_numbers_do_and_stay_within_their_row(runs):
     source = np.random.default_rng(0).integers(-2, 3, (3, runs)).astype(float)
     source[2], source[1, 1:2] = 7.0, np.nan
-    target, last = np.full((3, runs), 9.0), np.ones((1, WIDTH))
+    target, last = np.full((3, runs), 9.0), np.ones((2, WIDTH))
     _copy_middle_row(source, target, last)
     np.testing.assert_array_equal(target, [[9.0] * runs, (2 * source[1] + 1) * np.sign(source[1]), [9.0] * runs])
-    np.testing.assert_array_equal(last[0], [source[1, -1]] + [0.0] * (WIDTH - 1))
+    np.testing.assert_array_equal(last.ravel(), [source[1, -1]] + [0.0] * (2 * WIDTH - 1))
 
 
 @pytest.mark.parametrize(("measurements", "dimension"), [(1, 1), (4, 6), (5, 5), (11, 3)])

@@ -98,8 +98,10 @@ def test_each_sampler_matches_its_formula_in_plain_numpy(law, formula):
 def test_extreme_bit_patterns_give_finite_variates():
     patterns = np.array([0, 1, 2**63, 2**64 - 2, 2**64 - 1], dtype=np.uint64)
     bits = np.array([np.repeat(patterns, 5), np.tile(patterns, 5)])
+    pareto = np.full(bits.shape, np.nan)
+    variates.pareto(bits, power.tabulate(-0.99), 1.0, 0.0, True, pareto)
     for values in (
-        variates.pareto(bits, power.tabulate(-0.99), 1.0, 0.0, True),
+        pareto,
         variates.weibull(bits, power.tabulate(3.0), 1.0),
         variates.gaussian(bits, 1.0),
         variates.student(bits, 1.01, 1.0),

@@ -40,14 +40,19 @@ def polynomial(power: Floats) -> tuple[float, ...]:
 
 
 @inline
-def of_mantissa(c: tuple[float, ...], x: float) -> float:
-    """m^a, where `c` is the `polynomial`."""
+def variable(x: float) -> tuple[float, float]:
+    """The polynomial's variable s = 2m - 3, and its fourth power."""
     s = fma(2.0, as_float(as_bits(x) & U(_MANTISSA) | U(_ONE_BITS)), -3.0)
-    s2 = s * s
-    s4, q3, q2, q1, q0 = s2 * s2, c[0], c[1], c[2], c[3]  # four chains, which the processor overlaps
+    return s, (s * s) * (s * s)
+
+
+@inline
+def of_mantissa(c: Floats | tuple[float, ...], s: float, s4: float) -> float:
+    """m^a, where `c` is the table or its `polynomial`."""
+    q3, q2, q1, q0 = c[0], c[1], c[2], c[3]  # four chains, which the processor overlaps
     for k in range(4, _TERMS, 4):
         q3, q2, q1, q0 = fma(q3, s4, c[k]), fma(q2, s4, c[k + 1]), fma(q1, s4, c[k + 2]), fma(q0, s4, c[k + 3])
-    return fma(fma(q3, s, q2), s2, fma(q1, s, q0))
+    return fma(fma(q3, s, q2), s * s, fma(q1, s, q0))
 
 
 @inline
@@ -63,4 +68,5 @@ def raise_to(power: Floats, row: Floats, scratch: Floats) -> None:
     for r in range(row.size):
         scratch[r] = power[place(row[r])]
     for r in range(row.size):
-        row[r] = scratch[r] * of_mantissa(c, row[r])
+        s, s4 = variable(row[r])
+        row[r] = scratch[r] * of_mantissa(c, s, s4)

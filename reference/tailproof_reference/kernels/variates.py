@@ -13,7 +13,7 @@ from tailproof_reference.interfaces import Floats
 from tailproof_reference.kernels.elementary import exp, log, signed, sinpi
 from tailproof_reference.kernels.jit import U, fma, inline, kernel, nearest_float
 from tailproof_reference.kernels.lanes import WIDTH, counting, load, look_up, store
-from tailproof_reference.kernels.power import of_mantissa, place, polynomial, raise_to
+from tailproof_reference.kernels.power import of_mantissa, place, raise_to, variable
 
 Words: TypeAlias = NDArray[np.uint64]
 
@@ -72,16 +72,20 @@ def uniform(bits: Words) -> Floats:
 
 
 @kernel
-def pareto(bits: Words, power: Floats, scale: float, mean: float, symmetric: bool) -> Floats:
-    """scale U^power - mean, with a random sign if symmetric."""
-    words, c = bits.reshape(1, -1), polynomial(power)
-    out = np.empty(words.shape)
+def pareto(bits: Words, power: Floats, scale: float, mean: float, symmetric: bool, out: Floats) -> None:
+    """scale U^power - mean, with a random sign if symmetric.
+
+    Each turn of the loop finishes some lanes and prepares the next two sets, so that the processor has work while it
+    waits for the polynomial. With an `out` of its own, the compiler would copy the coefficients to the stack.
+    """
+    words, row = bits.reshape(1, -1), out.reshape(1, -1)
+    u = _unit(load(words, 0, 0))
+    factor, (s, s4), u = look_up(power, place(u)), variable(u), _unit(load(words, 0, WIDTH))
     for r in range(0, words.size, WIDTH):
-        word = load(words, 0, r)
-        u = _unit(word)
-        size = fma(scale, of_mantissa(c, u) * look_up(power, place(u)), -mean)
-        store(out, 0, r, signed(size, word & U(symmetric)))
-    return out.reshape(bits.shape)
+        later = _unit(load(words, 0, r + 2 * WIDTH))
+        size = of_mantissa(power, s, s4) * factor
+        factor, (s, s4), u = look_up(power, place(u)), variable(u), later
+        store(row, 0, r, signed(fma(scale, size, -mean), load(words, 0, r) & U(symmetric)))
 
 
 @kernel

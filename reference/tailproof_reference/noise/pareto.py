@@ -31,7 +31,9 @@ class Pareto(Law):
     def sample(self, source: Source, rows: int) -> Floats:
         a, scale = self.tail_index, float(self.scale)
         mean = scale * a / (a - 1) if self.skewed else 0.0
-        return variates.pareto(source.words(rows), power.tabulate(-1 / a), scale, mean, not self.skewed)
+        out = np.empty((bits := source.words(rows)).shape)
+        variates.pareto(bits, power.tabulate(-1 / a), scale, mean, not self.skewed, out)
+        return out
 
     def mean(self, source: Source, rows: int, n: int) -> Floats:
         """For a large batch, the largest few variates exactly, and the rest as a normal variate.
