@@ -17,6 +17,7 @@ JUDGES = [
     "reference/test_single_level_algorithms.py",
     "reference/test_training_algorithms.py",
     "reference/test_baselines.py",
+    "reference/test_model_based.py",
     "reference/test_nscg.py",
     "mutation/fast_checks.py",
 ]
