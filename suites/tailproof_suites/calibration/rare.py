@@ -161,9 +161,10 @@ def agrees(name: str, seed: int, plain_runs: int = 300_000) -> list[bool]:
     """Whether splitting and plain runs agree on an algorithm's steps to the goal, at each of three deltas."""
     algorithm, deltas = catalog.algorithm(name), np.array([1e-2, 1e-3, 2e-4])
     candidate = Candidate.reference(algorithm)
-    deep = split(candidate, PLAIN.trial(algorithm, 10**5), seed, 10_000, deltas[-1]).sample.quantiles(deltas, NOMINAL)
+    key = derive_key(seed, name)  # on the same noise, the algorithms would all miss together
+    deep = split(candidate, PLAIN.trial(algorithm, 10**5), key, 10_000, deltas[-1]).sample.quantiles(deltas, NOMINAL)
     trial = PLAIN.trial(algorithm, math.ceil(2 * deep[-1].high))
-    plain = TailSample.plain(simulate(candidate, trial, derive_key(seed, "plain"), plain_runs).scores)
+    plain = TailSample.plain(simulate(candidate, trial, derive_key(key, "plain"), plain_runs).scores)
     return [
         abs(one.value - other.value) <= math.hypot(one.high - one.value, other.high - other.value)
         for one, other in zip(deep, plain.quantiles(deltas, NOMINAL), strict=True)
