@@ -20,6 +20,7 @@ from tailproof.cases.assumptions.problems import problem_class
 from tailproof.cases.search import climb
 from tailproof.cases.storage import from_data
 from tailproof.checking.judging import judge, on_its_fault
+from tailproof.checks.hunt import confirming
 from tailproof.definitions.candidates import Candidate
 from tailproof.strategies import laws
 from tailproof.targets import catalog
@@ -107,6 +108,15 @@ def test_the_start_is_swept_where_steps_land_on_a_lattice():
 def test_a_step_too_short_to_leave_the_start_refutes_nothing():
     found = hunted(**SMOOTH_SGD | {"schedule": lambda c: {"step": 1e-5 / math.sqrt(c.horizon)}})
     assert (found.verdict, "horizons=" in found.summary) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(
+    ("slopes", "verdict"), [((-0.2, -0.2, -0.2), "fail"), ((-0.5, 0.4, -0.5), "inconclusive")], ids=["line", "kink"]
+)
+def test_a_slope_that_is_too_flat_only_in_the_middle_of_the_grid_refutes_nothing(monkeypatch, slopes, verdict):
+    measured = np.array([np.cumsum([0, *slopes]) * math.log(2), [1e-6] * 4, [1000] * 4])
+    monkeypatch.setattr(confirming, "_confirmed", lambda *_: measured)
+    assert hunted(**SMOOTH_SGD | {"horizons": [16, 32, 64, 128]}).verdict == verdict
 
 
 def test_sgd_has_no_polylogarithmic_tail_under_pareto_noise():
