@@ -54,8 +54,9 @@ def of_report(report: Report, *, verbose: bool = False) -> Text:
     lines = [*_comparison(report.comparison, verbose)] if report.comparison else []
     if len(report.results) > _FEW_RESULTS:
         lines += _matrix(report)
-    lines += _checks(report) if listed else _skips(report)
-    for result in tables.to_explain(report):
+    explained = tables.to_explain(report)
+    lines += _checks(report, explained) if listed else _skips(report)
+    for result in explained:
         lines += [*explanation(result), Text()]
     if report.comparison:
         lines += [Text(printable(line), "bold") for line in tables.standings(report.comparison)]
@@ -129,7 +130,7 @@ def _skips(report: Report) -> Iterator[Text]:
         yield from (heading + f", and {count - 1} more like it" * (count > 1), summary, Text())
 
 
-def _checks(report: Report) -> Iterator[Text]:
+def _checks(report: Report, explained: Sequence[Result] = ()) -> Iterator[Text]:
     verdict_width = max((len(result.verdict) for result in report.results), default=0)
     for candidate, grouped in groupby(report.results, lambda result: result.candidate):
         results = tuple(grouped)
@@ -137,7 +138,8 @@ def _checks(report: Report) -> Iterator[Text]:
         yield Text.assemble((printable(candidate), "bold"), f"  {tally(results)}")
         for result in results:
             verdict = (f"{result.verdict:<{verdict_width}}", _STYLES[result.verdict])
-            yield Text.assemble("  ", verdict, printable(f"  {result.check:<{width}}  {result.summary}"))
+            summary = "See below." if any(result is each for each in explained) else result.summary
+            yield Text.assemble("  ", verdict, printable(f"  {result.check:<{width}}  {summary}"))
         yield Text()
 
 

@@ -60,6 +60,11 @@ def test_few_results_are_all_listed_and_many_with_verbose(run, tmp_path):
         assert (status, out.count("about edge/"), "implementation" in out) == (0, listed, True)
 
 
+def test_a_listed_failure_has_its_summary_only_in_its_explanation():
+    shown = lines(PASSES[0], made("first", "edge/last", "fail"))
+    assert shown[2:6] == ["fail edge/last See below.", "", "FAIL first edge/last", "about edge/last"]
+
+
 def test_a_comparison_names_the_records_winners_and_hides_no_breakdown():
     compared = comparison(["second", None, "second", "first"])
     broken = replace(compared.entries[-1], error="raised ValueError")
