@@ -42,7 +42,7 @@ def mutmut(folder, *arguments, **options):
 def change(folder, mutant):
     """The function, and the line as the mutant has it."""
     diff = mutmut(folder, "show", mutant, stdout=subprocess.PIPE).splitlines()
-    function = re.sub(r"^tailproof_reference\.|__mutmut_\d+$|x_|xǁ", "", mutant).replace("ǁ", ".")
+    function = re.sub(r"^tailproof_reference\.|__mutmut_\d+$|(?<=\.)x[_ǁ]", "", mutant).replace("ǁ", ".")
     return f"{function}: {' '.join(line[1:].strip() for line in diff if re.match(r'[+][^+]', line))}"
 
 
@@ -64,7 +64,7 @@ def main():
         dict(Counter(outcomes.values())),
         f"{len(alive) - len(unlisted)} listed as equivalent",
     )
-    print(*unlisted, sep="\n")
+    print(*unlisted, *(f"listed, but no survivor: {line}" for line in sorted(listed - {*alive})), sep="\n")
     sys.exit(bool(unlisted))
 
 

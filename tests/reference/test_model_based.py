@@ -126,6 +126,11 @@ def test_m_smod_models_the_loss_at_x_and_stays_near_z(model, second):
     np.testing.assert_allclose(found[:, 0], [1.25, second])
 
 
+def test_m_smod_with_the_subgradient_model_is_the_heavy_ball():
+    arguments = {"step": lambda t: t, "momentum": 0.5, "model": "subgradient"}
+    np.testing.assert_allclose(path(algorithms.m_smod, scripted([4], [1]), [0], 2, **arguments)[:, 0], [-4, -8])
+
+
 def test_fema():
     # m = 4, 2, 1 and v = 48, 12, 3. So w = 36, and it stays there, as v is below it.
     arguments = {"step": lambda t: 7.0 * t, "betas": (0.5, 0.25), "beta3": 0.25, "eps": 1.0}

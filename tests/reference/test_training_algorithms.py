@@ -18,7 +18,7 @@ class Scripted(Shaped):
 
     def gradient(self, x):
         self.asked.append(x[0].tolist())
-        return np.array([next(self._gradients)], float)
+        return np.array(next(self._gradients), float, ndmin=2)
 
     def project(self, x):
         return x
@@ -60,6 +60,12 @@ def test_radam_adapts_its_step_once_rho_exceeds_4():
     np.testing.assert_allclose(moves, [4] * 5 + [0.8 * sqrt((rho - 4) * (rho - 2) * 7 / (15 * rho))])
 
 
+def test_radam_never_adapts_if_rho_only_tends_to_4():
+    # With beta2 = 0.6 it is exactly 4 in float64 before step 100.
+    found = path(algorithms.radam, [0], [[1]] * 100, step=lambda t: 1, betas=(0.5, 0.6), eps=1.0)
+    np.testing.assert_allclose(found[-1], -100)
+
+
 def test_clip_adamw():
     # The gradients are clipped to (3, 4) and (6, 8), so m_hat is 5/3 (3, 4) and v_hat is 19/7 (9, 16).
     found = path(algorithms.clip_adamw, [2, 0], [[30, 40]] * 2, threshold=lambda t: 5 * t, weight_decay=0.5, **ADAM)
@@ -78,16 +84,26 @@ def test_signum():
     np.testing.assert_allclose(found, [[2, 2, 2], [3, 1, -1]])
 
 
-def test_lamb_moves_each_tensor_by_its_own_norm():
+@pytest.mark.parametrize("size", [1, 1e-3])
+def test_lamb_moves_each_tensor_by_its_own_norm(size):
     # u = (3/4, 0) + (0, 4) / 4 has the direction (3, 4) / 5. The second tensor is 0, so it moves by its u.
-    found = path(algorithms.lamb, [0, 4, 0], [[3, 0, 4]], ((2,), (1,)), weight_decay=0.25, **ADAM)
-    np.testing.assert_allclose(found, [[-2.4, 0.8, -0.8]])
+    found = path(algorithms.lamb, [0, 4 * size, 0], [[3, 0, 4]], ((2,), (1,)), weight_decay=0.25 / size, **ADAM)
+    np.testing.assert_allclose(found, [[-2.4 * size, 0.8 * size, -0.8]])
 
 
 def test_adafactor_factors_a_matrix_and_clips_its_update():
     # The squares are diag(9, 16), so v = (9, 16)' (9, 16) / 25 and u = diag(5/3, 5/4), whose rms is 25/24.
     found = path(algorithms.adafactor, [2] * 4, [[3, 0, 0, 4]], ((2, 2),), weight_decay=0.25)
     np.testing.assert_allclose(found, [[1.5 - 2 * 1.6, 1.5, 1.5, 1.5 - 2 * 1.2]])
+
+
+def test_adafactor_divides_by_the_product_of_the_sums_of_rows_and_columns():
+    # The first gradient has rank one, so every entry moves by 1e-3. The second is too small to be clipped.
+    first, second, beta2 = np.outer([1, 2], [3, 4, 5]), np.array([[1, 0, 2], [0, 3, -1]]), 1 - 2**-0.8
+    squares = beta2 * first**2 + (1 - beta2) * second**2
+    v = np.outer(squares.sum(axis=1), squares.sum(axis=0)) / squares.sum()
+    found = path(algorithms.adafactor, [0] * 6, [first.ravel(), second.ravel()], ((2, 3),))
+    np.testing.assert_allclose(found[1], (-1e-3 - 2e-3 * second / np.sqrt(v)).ravel())
 
 
 def test_adafactor_on_a_vector_at_zero():
@@ -117,6 +133,21 @@ def test_schedule_free_adamw_asks_at_y_and_yields_the_weighted_mean_of_z():
     x = (8.2 + 4 * z) / 5
     np.testing.assert_allclose(found[:2], [8.2, x])
     np.testing.assert_allclose(oracle.asked, [[10], [8.2], [x / 4 + 3 * z / 4]])
+
+
+def test_schedule_free_adamw_can_warm_up_from_a_step_of_0():
+    # Each z moves by its step times 4/5, and the weights of the mean are 0, 1 and 4.
+    found = path(algorithms.schedule_free_adamw, [0], [[4]] * 3, step=lambda t: (t - 1) / 10, **ADAM)
+    np.testing.assert_allclose(found[:, 0], [0, -0.08, (-0.08 - 4 * 0.24) / 5])
+
+
+@pytest.mark.parametrize(("name", "arguments"), [("adafactor", {}), ("lamb", ADAM), ("muon", {"momentum": 0.5})])
+def test_a_tensor_does_not_reach_across_runs(name, arguments):
+    (start, *gradients), shapes = np.random.default_rng(0).normal(size=(3, 2, 9)), ((3, 2), (3,))
+    algorithm = getattr(algorithms, name)
+    together = algorithm(Scripted(gradients, shapes), start, step=lambda t: t, weight_decay=0.0, **arguments)
+    alone = [path(algorithm, start[run], [g[run] for g in gradients], shapes, **arguments)[1] for run in (0, 1)]
+    np.testing.assert_allclose(next(itertools.islice(together, 1, None)), alone)
 
 
 def test_tensors_are_cut_row_by_row_and_join_again():
