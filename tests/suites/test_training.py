@@ -9,10 +9,12 @@ import pytest
 
 import muons
 import tailproof
-from support import result, results
+from support import result, results, targets
 from tailproof.basics.profiles import PROFILES
 from tailproof.cases.case import Case, Curve
+from tailproof.cases.search import tried
 from tailproof.checking.judging import judge
+from tailproof.checks.generated import cases
 from tailproof.checks.replay import replay
 from tailproof.checks.step import StepCheck, conventions_followed
 from tailproof.definitions.candidates import Candidate
@@ -20,6 +22,7 @@ from tailproof.definitions.claims import Context
 from tailproof.records.results import Verdict
 from tailproof.targets import catalog
 from tailproof.targets.finding import expand, parse, resolve
+from tailproof.targets.loading import load
 from tailproof.targets.locations import InModule
 from tailproof_reference.problems import Huber, Noisy
 from tailproof_suites import training
@@ -249,7 +252,6 @@ LIBRARIES = {
     "keras.optimizers:Nadam@nadam": {"momentum_decay": 1.0, **L2_KERAS},
     "keras.optimizers:Lion@lion": KERAS,
     "keras.optimizers:Lamb@lamb": {"decay": "first", **KERAS},
-    "keras.optimizers:Adafactor@adafactor": {"step_cap": True, "decay": "first", **KERAS},
     "keras.optimizers:Muon@muon": {"scale": "adamw", "average": "sum", **KERAS},
     "keras.optimizers:ScheduleFreeAdamW@schedule-free-adamw": {
         "weights": "equal",
@@ -268,3 +270,21 @@ def test_each_library_follows_the_conventions_that_its_source_shows(target):
     pytest.importorskip("torch")
     found = result(target, "step/generated", conventions=LIBRARIES[target], explains=False, seed=5)
     assert found.verdict is Verdict.PASS, (found.summary, found.details)
+
+
+@pytest.mark.slow
+def test_keras_adafactor_follows_its_conventions_except_for_nan_on_sparse_gradients():
+    """It has the bug that docs/libraries.md describes, which a replay finds at some seeds, and an edge case always."""
+    pytest.importorskip("jax")
+    [target] = targets("keras.optimizers:Adafactor@adafactor", {"step_cap": True, "decay": "first", **KERAS})
+    assert result(target, "edge/zero-row/float32", explains=False).verdict is Verdict.FAIL
+    candidate, profile = load(target), replace(PROFILES["quick"], explains=False)
+    with np.errstate(all="ignore"):
+        drawn = tried(cases(candidate), count=profile.cases, seed=5)
+        found = [(case, StepCheck().run(candidate, Context(profile, 0, case))) for case in drawn]
+    assert sum(each.verdict is Verdict.PASS for _, each in found) > len(found) / 2
+    for case, each in found:
+        if each.verdict not in (Verdict.PASS, Verdict.INCONCLUSIVE):
+            first_nan = next(step for step in candidate.record(case) if np.isnan(step.after).any())
+            assert each.summary.startswith("Yields an iterate that is not finite")
+            assert 0 in first_nan.calls[0].answer
