@@ -1,11 +1,9 @@
 """Running checks in the test's own process."""
 
-from collections import OrderedDict
 from dataclasses import replace
 from unittest.mock import patch
 
 from tailproof.basics.profiles import PROFILES
-from tailproof.cases.search import smallest
 from tailproof.checking.plan import plan
 from tailproof.records.results import EXACT_KINDS, STATISTICAL_KINDS, Result, Verdict
 from tailproof.targets import catalog
@@ -19,30 +17,9 @@ def targets(named, conventions=None):
     return [named] if isinstance(named, Target) else expand([parse(named, conventions=conventions)])
 
 
-_DRAWN = OrderedDict()  # the most recently used last
-
-
-def _first_bad(strategy, is_bad, *, count, seed, shrinks):
-    """What `smallest` finds without shrinking. Drawing a case costs as much as running it, so a full draw is kept."""
-    if (key := (strategy, count, seed)) in _DRAWN:
-        _DRAWN.move_to_end(key)
-        return next(filter(is_bad, _DRAWN[key]), None)
-    drawn = []
-    found = smallest(strategy, lambda case: drawn.append(case) or is_bad(case), count=count, seed=seed, shrinks=0)
-    if found is None:
-        _DRAWN[key] = drawn
-        if len(_DRAWN) > 64:
-            _DRAWN.popitem(last=False)
-    return found
-
-
 def _unshrunk(task):
     """A verdict and its diagnosis are settled before the case is shrunk."""
-    with (
-        patch("tailproof.checks.generated.smallest", _first_bad),
-        patch("tailproof.checks.step._SHRINKS", 0),
-        patch("tailproof.checks.property._SHRINKS", 0),
-    ):
+    with patch("tailproof.checks.step._SHRINKS", 0), patch("tailproof.checks.property._SHRINKS", 0):
         return task.run()
 
 

@@ -83,7 +83,7 @@ def smallest(
     return bad[-1] if bad else None
 
 
-@lru_cache(maxsize=2)  # drawing an example takes longer than trying it, and the next search often needs the same ones
+@lru_cache(maxsize=16)  # drawing an example takes longer than trying it, and later searches often need the same ones
 def tried(strategy: SearchStrategy[_Example], *, count: int, seed: int) -> list[_Example]:
     """Return the examples that `smallest` tries, in its order, as long as none is bad."""
     drawn: list[_Example] = []
