@@ -26,10 +26,13 @@ class Estimate(NamedTuple):
         return Verdict.FAIL if self.high < low or self.low > high else Verdict.INCONCLUSIVE
 
     def runs_to_decide(self, low: float, high: float, runs: int) -> float:
-        """Return the runs needed for a verdict, if the estimate held and its interval shrank like 1 / sqrt(runs)."""
+        """Return the runs needed for a verdict, if the estimate held and its interval shrank like 1 / sqrt(runs).
+
+        It is at least twice `runs`, since a smaller increase narrows the interval by less than the estimate moves.
+        """
         edge = min(low, high, key=lambda edge: abs(edge - self.value))
         half_width = self.high - self.value if edge > self.value else self.value - self.low
-        return runs * (half_width / (edge - self.value)) ** 2 if edge != self.value else math.inf
+        return runs * max((half_width / (edge - self.value)) ** 2, 2) if edge != self.value else math.inf
 
 
 Summary: TypeAlias = Callable[[Floats], tuple[float, float]]

@@ -29,6 +29,10 @@ def test_runs_to_decide_grow_with_the_square_of_the_overhang():
     assert Estimate(1.5, 0, 3).runs_to_decide(-1, 1, 100) == 900
 
 
+def test_an_interval_that_barely_crosses_the_margin_asks_for_twice_the_runs():
+    assert Estimate(0, -1.001, 1.001).runs_to_decide(-math.inf, 1, 284) == 568
+
+
 @pytest.mark.parametrize("summary", [statistics.log_mean, statistics.mean_log, statistics.log_quantile(0.1)])
 def test_a_slopes_interval_covers_as_often_as_it_says(summary):
     rng, covered = np.random.default_rng(0), 0
