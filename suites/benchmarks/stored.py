@@ -10,6 +10,8 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
+from llvmlite.binding import get_host_cpu_name
+
 from .commits import git
 from .measuring import Values
 from .workloads import WORKLOADS
@@ -37,7 +39,9 @@ class Series:
         except PackageNotFoundError as error:
             raise SystemExit(f"the history needs {error.name}. Install it with: make .venv/.extras") from error
         python = ".".join(platform.python_version_tuple()[:2])
-        return cls(folder, f"{get_cpu_info()}, {os.cpu_count()} cores", {"python": python, **versions})
+        # Virtual machines call several generations just "AMD EPYC", and a cost can differ by 40% between two of them.
+        cpu = f"{get_cpu_info()}, {get_host_cpu_name()}, {os.cpu_count()} cores"
+        return cls(folder, cpu, {"python": python, **versions})
 
     @property
     def machine(self) -> str:

@@ -83,6 +83,18 @@ def test_values_are_compared_only_under_the_same_libraries_and_workload(tmp_path
     assert series.load() == {"a" * 40: {OTHER: 2.5}}
 
 
+@pytest.mark.extras
+def test_two_generations_of_cpu_with_one_name_are_not_compared(tmp_path, monkeypatch):
+    def series_on(generation):
+        monkeypatch.setattr(stored, "get_host_cpu_name", lambda: generation)
+        return stored.Series.here(tmp_path)
+
+    monkeypatch.setattr(stored, "git", lambda *_: "0")
+    series_on("znver3").save("a" * 40, {COST: 1.5})
+    assert series_on("znver3").load() == {"a" * 40: {COST: 1.5}}
+    assert series_on("znver5").load() == {}
+
+
 def test_the_site_flags_at_the_same_threshold():
     thresholds = json.loads(Path("asv.conf.json").read_text())["regressions_thresholds"]
     assert [*thresholds.values()] == pytest.approx([THRESHOLD - 1] * 2)
