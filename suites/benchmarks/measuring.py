@@ -1,7 +1,6 @@
-"""Measure the workloads, each time in a new process, and measure again what seems to have moved."""
+"""Measure the workloads in several new processes, and in more of them what seems to have become slower."""
 
 import importlib
-import math
 import multiprocessing
 import os
 import sys
@@ -10,19 +9,19 @@ import tracemalloc
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import psutil
 
 from .workloads import ACCURACY, MEMORY, TIMED, WORKLOADS, Work
-from .yardstick import in_turns
+from .yardstick import Timing, in_turns
 
 Values: TypeAlias = dict[str, float]
 """By asv's name for the benchmark, as `key` gives it."""
 
-_CLOSE = 1.035  # costs within this factor count as the same; it is about twice the spread of most
-_MOST_PROCESSES, _PROCESS_SECONDS = 3, 4.5
-_LEAST_SECONDS = 1.0  # in less, the yardstick may not have had one undisturbed spell
+_T = TypeVar("_T")
+_CLOSE = 1.035  # a cost that grows by less than this factor counts as the same; it is about twice the spread of most
+_LEAST_PROCESSES, _MOST_PROCESSES = 3, 8
 _VARIABLES = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"),
     "JAX_CPU_ENABLE_ASYNC_DISPATCH": "0",  # or each call waits for another thread, and other programs get between
@@ -46,51 +45,50 @@ def measure(
 ) -> Values:
     """Measure the product in `folders`, or else the installed one.
 
-    A cost has changed only if no process finds it as it was `before`. A rise gets three processes, since a busy spell
-    can be long. A fall gets two, since one can be lucky in where its memory lies. `slowdowns` seeds a fault: for some
-    workloads, the share by which every call is to take longer.
+    A neighbour can share the core for the whole life of a process, and a process can be unlucky in where its memory
+    lies. So every workload is timed in three, and in up to five more while its cost is new or higher than `before`.
+    `slowdowns` seeds a fault: for some workloads, the share by which every call is to take longer.
     """
-    values: Values = {}
-    for tries in range(1, _MOST_PROCESSES + 1):
-        for name, value in _in_new_process(folders, partial(measure_here, names, before, slowdowns)).items():
-            is_unchanged = name.startswith("cost.") and not _change(name, value, before)
-            values[name] = value if is_unchanged else min(value, values.get(name, value))
-        changes = {name: _change(cost, values[cost], before) for name in names if (cost := key("cost", name)) in values}
-        if not (names := [name for name, change in changes.items() if change > 0 or (change < 0 and tries < 2)]):
-            break
+    passes: list[dict[str, Timing]] = []
+    pending = [name for name in names if name in TIMED]
+    while pending and len(passes) < _MOST_PROCESSES:
+        passes.append(_in_new_process(folders, partial(time_here, pending, slowdowns)))
+        if len(passes) >= _LEAST_PROCESSES:
+            now = costs_and_times(passes)
+            costs = {name: key("cost", name) for name in passes[0]}
+            pending = [name for name, cost in costs.items() if now[cost] > _CLOSE * before.get(cost, 0)]
+    return costs_and_times(passes) | _in_new_process(folders, partial(memory_and_accuracy_here, names))
+
+
+def costs_and_times(passes: Sequence[Mapping[str, Timing]]) -> Values:
+    """A cost is the workload's lowest time over the yardstick's lowest, since a disturbance only adds to a time.
+
+    The lowest of the passes' own ratios would hide a slowdown, because a neighbour slows the yardstick more than a
+    kernel.
+    """
+    values = {}
+    for name in {name for timings in passes for name in timings}:
+        own = [timings[name] for timings in passes if name in timings]
+        stick = min(timing.yardstick for timings in passes for timing in timings.values())
+        values[key("cost", name)] = min(timing.fastest for timing in own) / stick
+        values[key("time", name)] = own[0].seconds
     return values
 
 
-def _change(name: str, cost: float, before: Values) -> int:
-    """1 for a rise, 0 for none, and -1 for a fall or a benchmark that is new."""
-    old = before.get(name, math.inf)
-    return (cost > _CLOSE * old) - (cost < old / _CLOSE)
+def time_here(names: Collection[str], slowdowns: Mapping[str, float] = {}) -> dict[str, Timing]:
+    works = {name: _compiled(name) for name in names if name in TIMED}
+    return in_turns(works | {name: slowed(works[name], share) for name, share in slowdowns.items() if name in works})
 
 
-def measure_here(names: Collection[str], before: Values, slowdowns: Mapping[str, float]) -> Values:
-    """A disturbance only adds to a time, so passes go on until a cost is as before, or settled."""
-    works, values = {name: WORKLOADS[name].prepare() for name in names}, {}
-    for name, work in works.items():
-        answer = work()  # which also compiles
-        if name in MEMORY:
-            values[key("memory", name)] = _peak_bytes(work)
-        elif name in ACCURACY:
-            values[key("accuracy", name)] = answer
-    works |= {name: slowed(works[name], share) for name, share in slowdowns.items() if name in works}
-    pending: dict[str, list[float]] = {name: [] for name in names if name in TIMED}
-    start, stick = time.process_time(), math.inf
-    while pending and time.process_time() < start + _PROCESS_SECONDS:
-        timings = in_turns({name: works[name] for name in pending})
-        may_settle = time.process_time() > start + _LEAST_SECONDS
-        for name, timing in timings.items():
-            times = pending[name] = sorted([*pending[name], timing.fastest])
-            stick = min(stick, timing.yardstick)  # of all passes: in one, it may be disturbed more than the workload
-            values[key("cost", name)] = times[0] / stick
-            values.setdefault(key("time", name), timing.seconds)
-            change = _change(key("cost", name), times[0] / stick, before)
-            if may_settle and (change == 0 or (change < 0 and len(times) >= 3 and times[2] < _CLOSE * times[0])):
-                del pending[name]
-    return values
+def memory_and_accuracy_here(names: Collection[str]) -> Values:
+    memory = {key("memory", name): _peak_bytes(_compiled(name)) for name in names if name in MEMORY}
+    return memory | {key("accuracy", name): WORKLOADS[name].prepare()() for name in names if name in ACCURACY}
+
+
+def _compiled(name: str) -> Work:
+    work = WORKLOADS[name].prepare()
+    work()
+    return work
 
 
 def slowed(work: Work, share: float) -> Work:
@@ -113,7 +111,7 @@ def _peak_bytes(work: Work) -> float:
         tracemalloc.stop()
 
 
-def _in_new_process(folders: Sequence[str], call: Callable[[], Values]) -> Values:
+def _in_new_process(folders: Sequence[str], call: Callable[[], _T]) -> _T:
     os.environ.update(_VARIABLES)
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(_LIBRARIES)

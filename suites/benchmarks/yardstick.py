@@ -1,7 +1,7 @@
 """Timing that a busy machine hardly moves: CPU time, in turns with a fixed piece of work, from the fastest calls.
 
 CPU time leaves out the waits for a core. It still nearly doubles while a neighbour shares the core's units or has
-emptied its caches, but that comes and goes within milliseconds, so some short calls mostly escape it. Whatever slows
+emptied its caches, but that comes and goes within seconds, so some of many short calls escape it. Whatever slows
 even those, such as a lower clock rate, slows the yardstick too.
 """
 
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_ROUNDS = 14
+_STINTS = 270  # in a pass, so that one of few workloads is not over within a single busy spell
 _STINT = 0.01  # seconds of a workload in each round: enough calls in a row for the later ones to find warm caches
 _QUANTILE = 0.04  # between processes, the median varied twice as much, and the minimum rests on one call
 
@@ -55,11 +55,11 @@ def in_turns(
     sticks: list[float] = []
     times: dict[str, list[float]] = {name: [] for name in works}
     gc.freeze()  # or a full collection would walk every library that is loaded
-    for _ in range(_ROUNDS):
+    for _ in range(_STINTS // len(works)):
         for name, work in works.items():
             # Where its arrays happen to lie can cost a workload a tenth, so they get other places in each stint.
             _padding = [np.empty(size) for size in _RANDOM.integers(10, 3000, 12)]
-            sticks += (timed(yardstick) for _ in range(max(2, 12 // len(works))))
+            sticks += (timed(yardstick) for _ in range(2))
             end = clock() + _STINT
             times[name] += (timed(work) for _ in range(3))
             while clock() < end:

@@ -1,10 +1,8 @@
 """On made-up clocks and values. `make regressions-demo` shows the same on real ones."""
 
 import json
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -45,32 +43,30 @@ def test_a_cost_memory_or_error_that_grows_is_flagged_and_a_time_is_not():
 
 
 @pytest.mark.parametrize(
-    ("costs", "kept"),
+    ("times", "sticks", "kept"),
     [
-        ([1.02], 1.02),
-        ([1.3, 1.1, 1.01], 1.01),
-        ([1.15, 1.14, 1.2, 1.15, 1.3, 1.15], 1.14),
-        ([0.8, 0.7, 0.71, 0.7], 0.7),
-        ([0.8, 0.8, 1.01], 1.01),
+        ([1.02, 1.03, 1.1], [1, 1, 1], 1.02),
+        ([1.6, 1.5, 1.6, 1.6, 1.01], [1.4, 1, 1.4, 1.4, 1], 1.01),
+        ([1.15, 1.14, 1.2, 1.15, 1.3, 1.15, 1.15, 1.16], [1] * 8, 1.14),
+        ([1.4, 1.15, 1.4, 1.15, 1.4, 1.15, 1.15, 1.4], [1.4, 1, 1.4, 1, 1.4, 1, 1, 1.4], 1.15),
+        ([1, 1.1, 1], [1.4, 1.4, 1], 1),
+        ([0.8, 0.7, 0.71], [1, 1, 1], 0.7),
     ],
-    ids=["unchanged", "in a busy spell", "slower", "faster", "in a lucky process"],
+    ids=["unchanged", "in a busy spell", "slower", "slower, beside a neighbour", "beside a neighbour", "faster"],
 )
-def test_a_cost_that_moves_is_timed_again(monkeypatch, costs, kept):
-    """In the fourth pass the yardstick is disturbed, which must not lower a cost."""
+def test_a_cost_that_rises_is_timed_again_and_a_disturbed_yardstick_lowers_none(monkeypatch, times, sticks, kept):
     asked = []
 
-    def in_turns(works):
-        asked.append([*works])
-        found = {"torch_step": costs[len(asked) - 1], "matrix_replay": 5.0}
-        return {name: yardstick.Timing(found[name], 1.3 if len(asked) == 4 else 1.0, 1.0) for name in works}
+    def time_here(names, slowdowns):
+        found, stick = {"torch_step": times[len(asked)], "matrix_replay": 5.0}, sticks[len(asked)]
+        asked.append(names)
+        return {name: yardstick.Timing(found[name], stick, 1.0) for name in names}
 
-    monkeypatch.setattr(measuring, "in_turns", in_turns)
-    monkeypatch.setattr(measuring, "time", SimpleNamespace(process_time=lambda: 3 * len(asked)))
+    monkeypatch.setattr(measuring, "time_here", time_here)
     monkeypatch.setattr(measuring, "_in_new_process", lambda folders, call: call())
-    monkeypatch.setattr(measuring, "WORKLOADS", defaultdict(lambda: SimpleNamespace(prepare=lambda: int)))
     values = measuring.measure(["torch_step", "matrix_replay"], {COST: 1.0, OTHER: 5.0})
     assert (values[COST], values[OTHER]) == (kept, 5.0)
-    assert asked[1:] == [["torch_step"]] * (len(costs) - 1)
+    assert asked[3:] == [["torch_step"]] * (len(times) - 3)
 
 
 def test_values_are_compared_only_under_the_same_libraries_and_workload(tmp_path, monkeypatch):
