@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .measuring import Values, costs_and_times, key, measures_of, memory_and_accuracy_here, time_here
+from .measuring import Values, costs_and_times, key, measures_of, memory_and_accuracy_here, timings_here
 from .workloads import WORKLOADS, installed
 
 # The unit of each measure, and what it says of a workload.
@@ -15,7 +15,7 @@ _MEASURES = {
 
 
 def setup_cache() -> Values:
-    return costs_and_times([time_here(installed())]) | memory_and_accuracy_here(installed())
+    return costs_and_times([timings_here(installed())]) | memory_and_accuracy_here(installed())
 
 
 setup_cache.timeout = 900  # type: ignore[attr-defined]

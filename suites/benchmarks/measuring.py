@@ -52,7 +52,7 @@ def measure(
     passes: list[dict[str, Timing]] = []
     pending = [name for name in names if name in TIMED]
     while pending and len(passes) < _MOST_PROCESSES:
-        passes.append(_in_new_process(folders, partial(time_here, pending, slowdowns)))
+        passes.append(_in_new_process(folders, partial(timings_here, pending, slowdowns)))
         if len(passes) >= _LEAST_PROCESSES:
             now = costs_and_times(passes)
             costs = {name: key("cost", name) for name in passes[0]}
@@ -75,7 +75,7 @@ def costs_and_times(passes: Sequence[Mapping[str, Timing]]) -> Values:
     return values
 
 
-def time_here(names: Collection[str], slowdowns: Mapping[str, float] = {}) -> dict[str, Timing]:
+def timings_here(names: Collection[str], slowdowns: Mapping[str, float] = {}) -> dict[str, Timing]:
     works = {name: _compiled(name) for name in names if name in TIMED}
     return in_turns(works | {name: slowed(works[name], share) for name, share in slowdowns.items() if name in works})
 

@@ -57,12 +57,12 @@ def test_a_cost_memory_or_error_that_grows_is_flagged_and_a_time_is_not():
 def test_a_cost_that_rises_is_timed_again_and_a_disturbed_yardstick_lowers_none(monkeypatch, times, sticks, kept):
     asked = []
 
-    def time_here(names, slowdowns):
+    def timings_here(names, slowdowns):
         found, stick = {"torch_step": times[len(asked)], "matrix_replay": 5.0}, sticks[len(asked)]
         asked.append(names)
         return {name: yardstick.Timing(found[name], stick, 1.0) for name in names}
 
-    monkeypatch.setattr(measuring, "time_here", time_here)
+    monkeypatch.setattr(measuring, "timings_here", timings_here)
     monkeypatch.setattr(measuring, "_in_new_process", lambda folders, call: call())
     values = measuring.measure(["torch_step", "matrix_replay"], {COST: 1.0, OTHER: 5.0})
     assert (values[COST], values[OTHER]) == (kept, 5.0)
