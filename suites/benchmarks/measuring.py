@@ -66,10 +66,10 @@ def costs_and_times(passes: Sequence[Mapping[str, Timing]]) -> Values:
     The lowest of the passes' own ratios would hide a slowdown, because a neighbour slows the yardstick more than a
     kernel.
     """
+    stick = min(timing.yardstick for timings in passes for timing in timings.values())
     values = {}
-    for name in {name for timings in passes for name in timings}:
+    for name in passes[0]:
         own = [timings[name] for timings in passes if name in timings]
-        stick = min(timing.yardstick for timings in passes for timing in timings.values())
         values[key("cost", name)] = min(timing.fastest for timing in own) / stick
         values[key("time", name)] = own[0].seconds
     return values

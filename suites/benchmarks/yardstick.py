@@ -1,7 +1,7 @@
 """Timing that a busy machine hardly moves: CPU time, in turns with a fixed piece of work, from the fastest calls.
 
 CPU time leaves out the waits for a core. It still nearly doubles while a neighbour shares the core's units or has
-emptied its caches, but that comes and goes within seconds, so some of many short calls escape it. Whatever slows
+emptied its caches, but that mostly comes and goes within seconds, so some of many short calls escape it. Whatever slows
 even those, such as a lower clock rate, slows the yardstick too.
 """
 
