@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, TypeAlias
 
@@ -34,9 +35,18 @@ class Shaped:
         self.shapes = shapes
 
     def split(self, x: Points) -> list[Points]:
-        ends = pairwise(accumulate(map(math.prod, self.shapes), initial=0))
-        return [x[..., slice(*end)].reshape(x.shape[:-1] + shape) for end, shape in zip(ends, self.shapes, strict=True)]
+        runs = x.shape[:-1]
+        return [x[place].reshape(runs + shape) for place, shape in self._places]
 
     def join(self, tensors: Iterable[Points]) -> Points:
-        pairs = zip(tensors, self.shapes, strict=True)
-        return np.concatenate([each.reshape(*each.shape[: each.ndim - len(shape)], -1) for each, shape in pairs], -1)
+        rows = [
+            tensor if len(shape) == 1 else tensor.reshape(*tensor.shape[: tensor.ndim - len(shape)], math.prod(shape))
+            for tensor, shape in zip(tensors, self.shapes, strict=True)
+        ]
+        return np.concatenate(rows, -1)
+
+    @cached_property
+    def _places(self) -> list[tuple[Any, tuple[int, ...]]]:
+        """Each tensor's index into a point, and its shape."""
+        ends = pairwise(accumulate(map(math.prod, self.shapes), initial=0))
+        return [(np.s_[..., first:last], shape) for (first, last), shape in zip(ends, self.shapes, strict=True)]

@@ -73,13 +73,12 @@ class JaxOptimizer(Optimizer):
 
         self._dtype, self._step, self._evaluate = jax.numpy.dtype(dtype), step, evaluate
         self._state: Any = None
+        self._enable_x64 = jax.enable_x64
         self._parameters: list[Any] = []
         self.write(parameters)
 
     def step(self, t: int, gradients: Gradients) -> None:
-        import jax
-
-        with jax.enable_x64(True):
+        with self._enable_x64(True):
             self._parameters, self._state = self._step(t, self._state, self._parameters, list(gradients))
 
     def read(self) -> Tensors:
@@ -90,19 +89,19 @@ class JaxOptimizer(Optimizer):
         self._parameters = [np.array(tensor, dtype=self._dtype) for tensor in parameters]
 
     def evaluated(self) -> Tensors | None:
-        import jax
-
-        with jax.enable_x64(True):
-            found = self._evaluate(self._state, self._parameters) if self._evaluate else None
+        if not self._evaluate:
+            return None
+        with self._enable_x64(True):
+            found = self._evaluate(self._state, self._parameters)
+        if found is None and self._state is not None:  # a state keeps its structure, so searching it once is enough
+            self._evaluate = None
         return None if found is None else _as_float64(found)
 
     def save(self) -> bytes:
         return cloudpickle.dumps(self._state)
 
     def load(self, saved: bytes) -> None:
-        import jax
-
-        with jax.enable_x64(True):
+        with self._enable_x64(True):
             self._state = cloudpickle.loads(saved)
 
 

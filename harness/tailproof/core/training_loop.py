@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tailproof.core.joined import Joined, Uncut
 from tailproof.core.optimizers import Optimizer, OptimizerFactory, Setup
 from tailproof.core.refusals import CONSTRUCTOR_ADVICE, is_refusal
 from tailproof.errors import CandidateError, CannotRunError, users_frames
@@ -35,7 +36,7 @@ class TrainingLoop:
             x = oracle.project(held)
             yield x if evaluated is None else oracle.project(parts.join(evaluated))
             gradient = oracle.gradient(x, oracle.draw(batch_size))
-            if not np.array_equal(x, held) and not np.array_equal(x, held, equal_nan=True):  # the first test is faster
+            if np.count_nonzero(x != held) and not np.array_equal(x, held, equal_nan=True):  # the first test is faster
                 optimizer.write(parts.split(x))
             optimizer.step(t, parts.split(gradient))
 
@@ -58,6 +59,6 @@ class TrainingLoop:
                 details = [*users_frames(error)[-1:], CONSTRUCTOR_ADVICE]
                 raise CannotRunError(f"refuses to run, with {type(error).__name__}: {error}", details) from error
         else:
-            return optimizer, parts
+            return (optimizer.whole, Uncut((x.shape[-1:],))) if isinstance(optimizer, Joined) else (optimizer, parts)
         # Muon, for one, refuses a vector.
         return replace(self, matrices_only=True)._after_first_step(oracle, x, gradient, arguments)

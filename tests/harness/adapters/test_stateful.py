@@ -135,3 +135,25 @@ def test_a_stage_that_cannot_run_is_refused():
         built_in_targets()["torch.sgd"].start([np.zeros(2)], {"step": 1.0}, Setup("float16", loss_scale=8.0))
     with pytest.raises(UsageError, match="optax takes no clip="):
         from_optax(lambda learning_rate: None, clip=print)
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_optax_is_given_each_tensor_in_its_shape_and_precision_although_they_travel_as_one_vector(compiled):
+    import optax
+
+    shapes, seen = [(2, 3), (), (0, 2), (4,)], set()
+
+    def factory(learning_rate):
+        def update(gradients, params):
+            changes = [-learning_rate * gradient for gradient in gradients]
+            seen.add(tuple((each.shape, str(each.dtype)) for each in params + changes))
+            return changes
+
+        return optax.stateless(update)
+
+    start = [i + np.arange(np.prod(shape), dtype=float).reshape(shape) for i, shape in enumerate(shapes)]
+    optimizer = from_optax(factory).start(start, {"step": 0.25}, Setup("float32", compiled=compiled))
+    optimizer.step(1, start)
+    assert seen == {tuple((shape, "float32") for shape in shapes * 2)}
+    for found, before in zip(optimizer.read(), start, strict=True):
+        np.testing.assert_array_equal(found, 0.75 * before, strict=True)

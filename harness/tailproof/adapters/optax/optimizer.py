@@ -1,14 +1,23 @@
-"""An optax transformation is made inside the compiled step, from traced values. Stacked runs are mapped over."""
+"""An optax transformation is made inside the compiled step, from traced values. Stacked runs are mapped over.
 
+Each array that enters or leaves a compiled step costs more than a small tensor's update. So the tensors cross in one
+vector, and the constant arguments stay on the device.
+"""
+
+import math
 from collections.abc import Callable, Mapping
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from tailproof.adapters.base import Adapter, at
 from tailproof.adapters.jax import JaxOptimizer, cast, quickly_compiled
+from tailproof.core.joined import Joined
 from tailproof.core.optimizers import Optimizer, Setup, Tensors
 from tailproof.errors import CandidateError, CannotRunError
 from tailproof_reference.interfaces import Arguments
+from tailproof_reference.tensors import Shaped, Shapes
 
 
 def started(
@@ -21,34 +30,41 @@ def started(
     fixed = {n: v for n, v in arguments.items() if n == "constants" or (as_given and not callable(v))}
     traced = {name: value for name, value in arguments.items() if name not in fixed}
     radius = setup.radius if project_ball else None
+    parts = Shaped(tuple(tensor.shape[setup.stacked :] for tensor in parameters))
     recipe = _Recipe(
         adapter,
         project_ball,
         (*fixed.items(),),
         (*setup.options.items(),),
+        parts.shapes,
         setup.dtype,
         setup.as_list,
         setup.scheduled,
         setup.closure,
     )
-    function = _uncompiled(recipe) if setup.compiled is False else _compiled(recipe, setup.stacked)
+    compiled = _compiled(recipe, setup.stacked)
+    uncompiled = _uncompiled(recipe) if setup.compiled is False else None
+    schedules = {name: value for name, value in traced.items() if callable(value)}
+    constants = {} if uncompiled else _on_device({n: v for n, v in traced.items() if n not in schedules})
 
-    def step(t: int, state: Any, *tensors: Any) -> tuple[Any, Any]:
-        nonlocal function
-        if state is None and not setup.stacked and setup.compiled is not False:  # spares a second compilation
-            state = _initial(recipe.transformation(at(t, traced)), recipe.tree(tensors[0]))
-        try:
-            return function(at(t, traced), radius, state, *tensors)
-        except jax.errors.JAXTypeError as error:  # the optimizer branches on a traced value, or keeps one
-            if setup.stacked:
-                raise
-            if setup.compiled:
-                advice = "Branch on arrays with jax.numpy.where, and keep all arrays in the state."
-                raise CannotRunError(f"cannot be compiled: {type(error).__name__}", [advice]) from error
-            function = _uncompiled(recipe)
-            return function(at(t, traced), radius, state, *tensors)
+    def step(t: int, state: Any, x: Any, gradient: Any) -> tuple[Any, Any]:
+        nonlocal uncompiled
+        if not uncompiled:
+            if state is None and not setup.stacked:  # spares a second compilation
+                state = _initial(recipe.transformation(at(t, traced)), recipe.tree(recipe.split(x)))
+            try:
+                return compiled(constants | at(t, schedules), radius, state, x, gradient)
+            except jax.errors.JAXTypeError as error:  # the optimizer branches on a traced value, or keeps one
+                if setup.stacked:
+                    raise
+                if setup.compiled:
+                    advice = "Branch on arrays with jax.numpy.where, and keep all arrays in the state."
+                    raise CannotRunError(f"cannot be compiled: {type(error).__name__}", [advice]) from error
+                uncompiled = _uncompiled(recipe)
+        tensors, state = uncompiled(at(t, traced), radius, state, recipe.split(x), recipe.split(gradient))
+        return recipe.join(tensors), state
 
-    return JaxOptimizer(parameters, setup.dtype, step, partial(_evaluated, recipe))
+    return Joined(JaxOptimizer([parts.join(parameters)], setup.dtype, step, partial(_evaluated, recipe)), parts)
 
 
 class _Recipe(NamedTuple):
@@ -58,6 +74,7 @@ class _Recipe(NamedTuple):
     project_ball: Callable[..., Any] | None
     fixed: tuple[tuple[str, Any], ...]
     options: tuple[tuple[str, Any], ...]
+    shapes: Shapes
     dtype: str
     as_list: bool
     scheduled: bool
@@ -81,15 +98,40 @@ class _Recipe(NamedTuple):
         tensors = cast(tensors, self.dtype)
         return tensors if self.as_list else {f"layer{i}": {"w": tensor} for i, tensor in enumerate(tensors)}
 
+    def split(self, whole: Any) -> Tensors:
+        """Outside a compiled step NumPy cuts and joins, since JAX would compile each operation for each shape."""
+        return Shaped(self.shapes).split(np.asarray(*whole))
 
-@lru_cache(maxsize=128)
+    def join(self, tensors: Any) -> Tensors:
+        return [Shaped(self.shapes).join(map(np.asarray, tensors))]
+
+
+@lru_cache(maxsize=1024)
 def _compiled(recipe: _Recipe, stacked: bool) -> Callable[..., Any]:
     import jax
 
-    step = partial(_step, recipe, recipe.transformation)
+    def step(values: Any, radius: Any, state: Any, x: Any, gradient: Any) -> tuple[Any, Any]:
+        split = Shaped(recipe.shapes).split
+        tensors, state = _step(recipe, recipe.transformation, values, radius, state, split(*x), split(*gradient))
+        rows = [tensor.reshape(math.prod(shape)) for tensor, shape in zip(tensors, recipe.shapes, strict=True)]
+        return [jax.numpy.concatenate(rows)], state
+
     if stacked:
         return jax.jit(jax.vmap(step, in_axes=(None, None, 0, 0, 0)))
     return quickly_compiled(step)
+
+
+def _on_device(values: Arguments) -> Any:
+    import jax
+
+    with jax.enable_x64(True):
+        return _identity()(values)
+
+
+@cache
+def _identity() -> Callable[..., Any]:
+    """Ten times as fast as `jax.device_put`. A Python number stays weakly typed, and so promotes no float32."""
+    return quickly_compiled(lambda values: values)
 
 
 def _uncompiled(recipe: _Recipe) -> Callable[..., Any]:
@@ -144,7 +186,7 @@ def _loss(params: Any, grads: Any) -> dict[str, Any]:
     return {"value": quadratic(params), "grad": grads, "value_fn": quadratic, "obj_fn": quadratic}
 
 
-def _evaluated(recipe: _Recipe, state: Any, params: Any) -> Any:
+def _evaluated(recipe: _Recipe, state: Any, x: Any) -> Any:
     """The averaged parameters of a schedule-free transformation, and None for any other."""
     import jax
     import optax
@@ -153,9 +195,8 @@ def _evaluated(recipe: _Recipe, state: Any, params: Any) -> Any:
     if len(averaging) != 1 or not isinstance(averaging[0], optax.contrib.ScheduleFreeState):
         return None
     weight = averaging[0].b1.ravel()[0]  # stacked runs have one each
-    return jax.tree.leaves(
-        optax.contrib.schedule_free_eval_params(averaging[0]._replace(b1=weight), recipe.tree(params))
-    )
+    params = optax.contrib.schedule_free_eval_params(averaging[0]._replace(b1=weight), recipe.tree(recipe.split(x)))
+    return recipe.join(jax.tree.leaves(params))
 
 
 def _parts(state: Any, attribute: str) -> list[Any]:
