@@ -50,6 +50,8 @@ class Shock:
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """One input of an exact check."""
+
     problem: Any
     start: Points
     parameters: Any

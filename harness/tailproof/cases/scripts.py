@@ -47,6 +47,8 @@ _LEFT_ALONE = ("capturable", "differentiable", "verbose", "type", "seed", "key",
 
 @dataclass(frozen=True, eq=False)
 class Script:
+    """A start, arguments and gradients that are fixed in advance."""
+
     shapes: tuple[Shape, ...]
     steps: int
     arguments: Mapping[str, Any]

@@ -36,6 +36,7 @@ _ANY_SIGMA = spread(log_grid(0.01, 30), log_grid(1e-6, 1e6), [1e-6, 1e6])
 
 @cache
 def domains(*, bounded: bool = False) -> st.SearchStrategy[Domain]:
+    """Boxes and balls and, unless `bounded`, all of space."""
     compact: st.SearchStrategy[Domain] = st.builds(Box, _SIZES) | st.builds(Ball, _SIZES)
     return compact if bounded else st.just(Space()) | compact
 

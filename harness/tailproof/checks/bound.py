@@ -18,6 +18,8 @@ from tailproof_reference.validation import require
 
 @dataclass(frozen=True)
 class Bound(Check):
+    """The check of a theorem's explicit inequality on one instance."""
+
     kind: ClassVar[str] = "bound"
     trial: Trial
     limit: float

@@ -61,6 +61,8 @@ class Scenario:
 
 @dataclass(frozen=True)
 class Edge(Check):
+    """The check of one extreme input, whose right iterate is known."""
+
     kind: ClassVar[str] = "edge"
     situation: str
     scenario: Callable[[Arguments], Scenario]

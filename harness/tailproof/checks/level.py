@@ -18,6 +18,8 @@ MARGIN = 1.15
 
 @dataclass(frozen=True)
 class Level(Check):
+    """The check of the error's size against a closed form."""
+
     kind: ClassVar[str] = "level"
     trial: Trial
     expected: float

@@ -36,6 +36,8 @@ _STATISTICS: dict[object, str] = {statistics.log_mean: "mean", statistics.mean_l
 
 @dataclass(frozen=True)
 class Rate(Check):
+    """The check of the error's slope on logarithmic axes."""
+
     kind: ClassVar[str] = "rate"
     trial: Callable[[Any], Trial]
     """The function that builds the trial for a grid point. Every point gets independent runs."""

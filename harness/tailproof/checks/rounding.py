@@ -52,6 +52,8 @@ def mean_errors(start: Floats, expected: Floats, got: Floats) -> Any:
 
 @dataclass(frozen=True)
 class DeclaredRounding(Check):
+    """The check that small updates add up under a declared stochastic or compensated rounding."""
+
     kind: ClassVar[str] = "law"
     needs = Capability.STATEFUL
     in_half_precision = True

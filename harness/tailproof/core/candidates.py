@@ -20,6 +20,8 @@ _ONE_STEP = "After each step, yield the new iterate in the shape of x, and go on
 
 
 class Step(NamedTuple):
+    """One step of a candidate, with its calls of the oracle."""
+
     t: int
     before: Points
     calls: list[Call]
@@ -62,6 +64,8 @@ class Ranks(NamedTuple):
 
 @dataclass(frozen=True)
 class Candidate:
+    """An implementation under test, with what it declares of itself."""
+
     function: Implementation
     argument_names: tuple[str, ...]
     specification: Specification | None = None

@@ -4,6 +4,8 @@ from enum import Flag, auto
 
 
 class Capability(Flag):
+    """What a candidate can do, and so which checks apply to it."""
+
     NONE = 0
     ALGORITHM = auto()
     """The candidate names an algorithm, so there is a reference to compare with."""

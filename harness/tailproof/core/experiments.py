@@ -9,12 +9,16 @@ from tailproof.records.reproduction import Statement
 
 
 class RunInWorkers(Protocol):
+    """The function through which an experiment does its work."""
+
     def __call__(self, calls: Mapping[Any, Callable[[], Any]], /) -> dict[Any, Any]:
         """Run the calls in the workers, and return their results, of JSON's types, under the same keys."""
 
 
 @dataclass(frozen=True)
 class Experiment:
+    """A paper's experiment, which `reproduce` runs if a suite has it."""
+
     name: str
     title: str
     settings: Any

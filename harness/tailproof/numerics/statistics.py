@@ -15,6 +15,8 @@ _FADING = 1 / 3
 
 
 class Estimate(NamedTuple):
+    """A value with the two ends of its confidence interval."""
+
     value: float
     low: float
     high: float

@@ -7,6 +7,8 @@ from typing import Any, Literal, Self
 
 @dataclass(frozen=True)
 class Series:
+    """One set of points in a panel."""
+
     label: str
     x: Sequence[float]
     y: Sequence[float]
@@ -20,6 +22,8 @@ class Series:
 
 @dataclass(frozen=True)
 class Panel:
+    """One pair of axes in a figure."""
+
     title: str
     x_label: str
     y_label: str
@@ -34,6 +38,8 @@ class Panel:
 
 @dataclass(frozen=True)
 class Figure:
+    """Panels under one caption."""
+
     name: str
     """The name of the figure's files, without the extension."""
     caption: str

@@ -20,6 +20,8 @@ KINDS = (*EXACT_KINDS, *STATISTICAL_KINDS)
 
 
 class Verdict(StrEnum):
+    """The outcome of a check. Each is a string too, so `verdict == "pass"` works."""
+
     PASS = "pass"
     WARN = "warn"
     INCONCLUSIVE = "inconclusive"

@@ -35,6 +35,7 @@ def geometric_mean(values: Floats) -> Estimate:
 def above(
     words: str, quantity: str, limit: float, cases: Mapping[str, Estimate], *, control: bool = False
 ) -> Statement:
+    """The statement that the quantity exceeds the limit in every case."""
     sides = [_side(each.low > limit, each.high <= limit) for each in cases.values()]
     return _statement(words, f"{quantity}, claimed above {limit:g}:", cases, sides, control)
 
@@ -42,6 +43,7 @@ def above(
 def at_most(
     words: str, quantity: str, limit: float, cases: Mapping[str, Estimate], *, control: bool = False
 ) -> Statement:
+    """The statement that the quantity is at most the limit in every case."""
     sides = [_side(each.high <= limit, each.low > limit) for each in cases.values()]
     return _statement(words, f"{quantity}, claimed at most {limit:g}:", cases, sides, control)
 

@@ -29,6 +29,8 @@ Score: TypeAlias = Callable[[Iterator[Points]], Floats]
 
 @dataclass(frozen=True)
 class Trial:
+    """Runs on one instance, each of which is reduced to a score."""
+
     instance: Instance
     iterates: int
     """The number of iterates that the score receives, including the start."""

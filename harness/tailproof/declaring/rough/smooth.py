@@ -94,6 +94,7 @@ class Estimation(NamedTuple):
 
 
 def batch_mean(setting: RoughSetting, f: SmoothProblem) -> Estimation:
+    """The estimator that averages a fresh batch in each step."""
     size, p = setting.horizon // _STEPS_A_DRAW, setting.drawn.p
     offset = (f.sigma + f.jacobian_bound * f.inner_sigma) * sum_factor(size, p) / size
     return Estimation({"batch_size": size, "batch": (size,) * 3}, 0.0, offset)
