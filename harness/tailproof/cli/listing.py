@@ -18,7 +18,10 @@ def list_checks(
     suites: options.Suites = None,
     json_file: options.JsonFile = None,
 ) -> None:
-    """List the algorithms with their targets, arguments, schedules, conventions and checks, and the experiments."""
+    """List the algorithms with their targets, arguments, schedules, conventions and checks, and the experiments.
+
+    An algorithm that you name is also shown with its update rule and its source.
+    """
     if json_file:
         require_free(json_file)
     with api.workers(jobs=1) as dispatch:  # a suite is a user's code
@@ -30,4 +33,4 @@ def list_checks(
         entries = dispatch.prepare("listing", partial(inventory, names or (), files), scope_of(files))
     if json_file:
         write_file(json_file, json.dumps(entries, indent=1) + "\n")
-    terminal.show(inventory_text(entries))
+    terminal.show(inventory_text(entries, definitions=bool(names)))

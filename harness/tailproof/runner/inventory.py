@@ -1,5 +1,6 @@
 """What can be checked: the data of `tailproof list`."""
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -47,6 +48,7 @@ def inventory(names: Sequence[str], suites: SuiteLocations) -> dict[str, list[di
         {
             "algorithm": name,
             "targets": [f"reference.{name}", *(each for each in built_in_targets() if each.endswith(f".{name}"))],
+            "definition": inspect.getdoc(algorithm.reference) or "",
             "arguments": list(algorithm.arguments),
             "schedules": list(catalog.theorems(algorithm)),
             "conventions": list(algorithm.conventions),

@@ -7,10 +7,12 @@ from rich.text import Text
 from tailproof.views.tables import keywords
 
 
-def inventory_text(entries: dict[str, list[dict[str, Any]]]) -> Text:
+def inventory_text(entries: dict[str, list[dict[str, Any]]], *, definitions: bool = False) -> Text:
     lines = []
     for entry in entries["algorithms"]:
         lines.append(Text.assemble((entry["algorithm"], "bold"), f"  built in as {', '.join(entry['targets'])}"))
+        if definitions and entry["definition"]:
+            lines += [*(Text(f"  {line}".rstrip()) for line in entry["definition"].splitlines()), Text()]
         for heading in ("arguments", "schedules", "conventions"):
             lines.append(Text(f"  {heading}: {', '.join(entry[heading]) or 'none'}"))
         lines += _checks(entry["checks"])

@@ -183,6 +183,7 @@ def test_list_names_every_algorithm_schedule_and_check(run, tmp_path):
     assert len(json.loads((tmp_path / "list.json").read_text())["algorithms"]) == len(catalog.algorithms())
     out = run("list", "sgdm", "compositional")[1]
     assert [line.split("  ")[0] for line in out.splitlines() if line[:1].strip()] == ["sgdm", "reproduce compositional"]
+    assert "x[t+1] = project(x[t] - step(t) * m[t])" in out
     assert "Did you mean 'sgdm'?" in run("list", "SGDM")[2]
 
 
