@@ -12,7 +12,7 @@ READY := .venv/.installed .venv/.kernels
 # Each worker process would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: check test test-extras test-wheel test-install faults calibrate mutants lint bench bench-smoke record regressions regressions-demo history survey
+.PHONY: check test test-extras test-wheel test-install faults calibrate mutants lint bench bench-smoke record regressions regressions-demo history survey tables
 
 check: $(READY) ## The conformance suite on the reference. More options: make check ARGS="--profile standard"
 	$(BIN)/tailproof check $(ARGS)
@@ -65,6 +65,9 @@ faults: $(READY) .venv/.extras ## Every statistical claim of the standard profil
 
 calibrate: $(READY) ## The harness's own power, false alarms and coverage. A sample of it: ARGS=--fast
 	PYTHONPATH=suites $(BIN)/python -m calibration $(ARGS)
+
+tables: $(READY) ## The manual's long tables, from the code. For the measured ones: ARGS=--help
+	PYTHONPATH=suites $(BIN)/python -m calibration.tables $(ARGS)
 
 mutants: $(READY) ## Mutation testing of the reference's algorithms and schedules
 	$(INSTALL) mutmut

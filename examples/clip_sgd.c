@@ -1,4 +1,4 @@
-/* Clip-SGD over the protocol of docs/protocol.md.
+/* Clip-SGD over the protocol of docs/plugging-in.md.
  *
  *     cc -O2 -o clip_sgd examples/clip_sgd.c -lm
  *     tailproof check exec:./clip_sgd --as clip-sgd

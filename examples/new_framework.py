@@ -1,4 +1,4 @@
-"""A small framework on NumPy, and its adapter. docs/adapters.md says how to register it."""
+"""A small framework on NumPy, and its adapter. docs/extending.md says how to register it."""
 
 import pickle
 

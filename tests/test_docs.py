@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, its tables are current, and its links lead somewhere."""
 
 import csv
 import json
@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 import tailproof
+from calibration import papers, tables
 from tailproof.comparison import plan
 from tailproof.comparison.race import Design
 from tailproof.core.declaration import declaration_of
@@ -30,7 +31,7 @@ NEEDS_EXTRAS = re.compile("torch|optax|keras|exec:|bert|co2")
 
 # Added to a command, so that it takes seconds. The first that matches applies.
 SMALLER = {
-    "check mine.py": "",
+    "check mine.py": "--only step/generated",
     "check --suite": "",
     "check examples/new_method.py": "--only tail",
     "check --only": "reference.nsgd --only tail/confidence/pareto",
@@ -46,6 +47,10 @@ SMALLER = {
 }
 # These need a cluster or a model, or are searches. Other tests set those up, and run the same calls.
 ELSEWHERE = ("--scheduler", "weakly-convex-bert", "theorem.py", "/hunt")
+# The files that the manual links to in place of showing them, and that no other test runs.
+EXAMPLES = [
+    (name, (ROOT / f"examples/{name}.py").read_text()) for name in ("lamb", "own_members", "record_noise", "simulate")
+]
 
 
 def blocks(language):
@@ -73,7 +78,7 @@ def folder(tmp_path, monkeypatch):
     """With the files that the manual speaks of."""
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
-    Path("mine.py").write_text(dict(blocks("python"))["README-1"])
+    Path("mine.py").write_text(dict(blocks("python"))["plugging-in-2"])
     rng = np.random.default_rng(0)
     np.save("noise.npy", rng.standard_t(1.7, 20_000))
     history = [{"step": step, "grad_norm": 1 + rng.pareto(2.5)} for step in range(2000)]
@@ -83,7 +88,7 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("folder")
-@pytest.mark.parametrize("code", cases(blocks("python")))
+@pytest.mark.parametrize("code", cases([*blocks("python"), *EXAMPLES]))
 def test_python(code, request, monkeypatch):
     (file := Path(f"example_{request.node.callspec.id.replace('-', '_')}.py")).write_text(code)
     if "def test_" in code:
@@ -110,6 +115,38 @@ def test_command(run, line, request, monkeypatch):
     status, out, err = run(*shlex.split(re.sub(r"--only \S+", "", command) + " " + smaller))
     has_unchecked = command.startswith("survey torch.optim")  # SparseAdam takes only sparse gradients
     assert (status, bool(out)) == (2 if has_unchecked else 0, True), err
+
+
+@pytest.mark.usefixtures("folder")
+def test_the_export_example_saves_a_plot_and_a_program():
+    runpy.run_path("examples/export.py", run_name="__main__")
+    assert (Path("too-good.pdf").read_bytes()[:4], "import numpy" in Path("too_good.py").read_text()) == (b"%PDF", True)
+
+
+@pytest.mark.parametrize("name", tables.FROM_THE_CODE)
+def test_a_table_from_the_code_is_current(name):
+    committed = (tables.FOLDER / f"{name}.csv").read_text("utf-8")
+    assert committed.splitlines() == tables.as_csv(tables.FROM_THE_CODE[name]()).splitlines(), "run `make tables`"
+
+
+def test_the_measured_tables_have_the_form_that_their_generator_writes():
+    def committed(name):
+        return [*csv.reader((tables.FOLDER / f"{name}.csv").read_text("utf-8").splitlines())]
+
+    report = tailproof.check("reference.nsgd", only="tail/confidence/pareto", jobs=1)
+    heading, row = tables.price_of_confidence(report)
+    assert (heading, row[0] in [each[0] for each in committed("confidence")]) == (committed("confidence")[0][:5], True)
+
+    heading, *rows = committed("exponents")
+    assert [tuple(heading)] == [*papers.exponents([])]
+    assert {(row[0], row[2]) for row in rows} <= {(claim.source, claim.name) for claim in catalog.claims(ORDERS)}
+
+
+def test_the_source_names_only_pages_that_exist():
+    folders = ("examples", "harness", "reference", "suites", "tests")
+    texts = (path.read_text("utf-8") for each in folders for path in ROOT.glob(f"{each}/**/*.py"))
+    named = {page for text in texts for page in re.findall(r"docs/[\w-]{2,}\.md", text)}
+    assert [page for page in named if not (ROOT / page).exists()] == []
 
 
 def test_the_verdict_in_the_readme_is_the_real_one(run):

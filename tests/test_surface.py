@@ -4,6 +4,7 @@ After a change to the public interface or its docs, `python tests/test_surface.p
 anything breaks users' programs, and needs an upgrade step in the changelog.
 """
 
+import csv
 import enum
 import importlib
 import inspect
@@ -27,6 +28,9 @@ FOR_DEVELOPERS = {"architecture.md", "history.md", "performance.md", "trust.md"}
 PAGES = [Path("README.md"), *(path for path in Path("docs").glob("*.md") if path.name not in FOR_DEVELOPERS)]
 CODE = [span for page in PAGES for span in re.findall(r"(?s)```.*?```|`[^`]+`", page.read_text("utf-8"))]
 CODE += [path.read_text("utf-8") for path in Path("examples").glob("*.py")]
+for table in "algorithms", "arguments", "conventions", "public-names":
+    rows = csv.DictReader(Path(f"docs/tables/{table}.csv").read_text("utf-8").splitlines())
+    CODE += [row.get(column, "") for row in rows for column in ("algorithm", "argument", "conventions", "name")]
 SHOWN = {word for span in CODE for pattern in (r"\w+", r"[\w-]+(?:\.\d+[\w-]*)?") for word in re.findall(pattern, span)}
 
 
@@ -58,7 +62,7 @@ def promise(value):
         names = {*dir(value), *getattr(value, "__dataclass_fields__", ())}
         if issubclass(value, Savable):  # with the attributes that its constructor sets
             names |= {*re.findall(r"self\.(\w+)", inspect.getsource(value.__init__))}
-        if not value.__module__.startswith("tailproof_reference"):  # docs/api.md makes all members of those public
+        if not value.__module__.startswith("tailproof_reference"):  # all members of those are public
             names &= SHOWN | {*getattr(value, "__abstractmethods__", ())}
         return f": {', '.join(sorted(name for name in names if not name.startswith('_')))}"
     return signature(value)
@@ -94,12 +98,9 @@ def test_the_surface_is_the_pinned_one():
     assert list(surface()) == PINNED.read_text().splitlines()
 
 
-def test_the_docs_show_all_that_is_pinned():
-    manual = Path("docs/api.md").read_text("utf-8")
-    assert [name for _, name in public_names() if f"`{name}`" not in manual] == []
-    words = {flag for flags in commands().values() for flag in flags}
-    words |= {word for name, parts in algorithms().items() for part in ([name], *parts) for word in part}
-    assert [word for word in words if not {word, re.sub("[-.]", "_", word)} & SHOWN] == []
+def test_every_option_explains_itself():
+    options = [each for command in typer.main.get_command(cli.app).commands.values() for each in command.params]
+    assert [each.name for each in options if not each.help] == []
 
 
 def test_all_that_the_docs_show_is_pinned():
@@ -116,11 +117,6 @@ def test_all_that_the_docs_show_is_pinned():
     options = {(name, flag) for name, rest in lines if name in flags for flag in re.findall(r" (--[\w-]+)", f" {rest}")}
     assert len(options) > 20
     assert [(name, flag) for name, flag in options if flag not in (*flags[name], "--help")] == []
-
-    rows = re.findall(r"(?m)^\| names \|.*\n((?:\|.*\n)+)", Path("docs/api.md").read_text("utf-8"))
-    tabled = {name for cell in re.findall(r"(?m)^\|([^|]*)", "".join(rows)) for name in re.findall(r"`(\w+)`", cell)}
-    assert len(tabled) > 20
-    assert tabled - {name for _, name in public_names()} == set()
 
 
 if __name__ == "__main__":

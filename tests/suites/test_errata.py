@@ -1,4 +1,4 @@
-"""A counterexample for each entry of docs/errata.md: the printed form fails on it, and the corrected one holds."""
+"""A counterexample for each erratum in docs/papers.md: the printed form fails on it, and the corrected one holds."""
 
 import math
 from dataclasses import replace

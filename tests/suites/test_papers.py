@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from calibration.papers import tables
+from calibration.papers import exponents
 from support import claim_parameters, result
 from tailproof.core.candidates import Candidate
 from tailproof.extending.algorithms import Deviation
@@ -96,8 +96,8 @@ def test_the_calls_are_counted_as_they_are_served():
     assert (found.verdict, found.target, found.two_sided) == (Verdict.PASS, 5, True)
     assert found.interval[0] < found.estimate < found.interval[1] < 1.05 * found.interval[0]
     assert of_result(found).series[0].y == found.data["errors"]
-    page = tables([found, replace(found, candidate="mine.py", estimate=99)], "quick", 0)
-    assert f"| Theorem 1 | 1/ε in the calls | `rate/samples/theorem-1` |  | **5**: {found.estimate:.2f} [" in page
+    _, row = exponents([found, replace(found, candidate="mine.py", estimate=99)])
+    assert row[1:6] == ("1/ε in the calls", "rate/samples/theorem-1/p=1.5", "two-sided", "5", f"{found.estimate:.2f}")
 
 
 def test_batches_that_are_t_times_too_large_fail_before_the_longest_horizon():

@@ -218,7 +218,7 @@ def test_a_wrong_coefficient_in_pytorch_fails_without_lines_that_would_blame_bfl
 
 
 KERAS, L2_KERAS = {"dtype": "float32"}, {"decay": "decoupled", "dtype": "float32"}
-# As docs/algorithms.md has them.
+# The libraries' conventions, as read from their source.
 LIBRARIES = {
     "torch.optim:Adam@adam": {},
     "torch.optim:SGD(nesterov=True)@nesterov": {},

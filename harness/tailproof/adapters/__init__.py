@@ -76,7 +76,7 @@ def from_program(
     name: str | None = None,
     **conventions: Any,
 ) -> "ExternalCode":
-    """A program that speaks the protocol of docs/protocol.md. It is started without a shell."""
+    """A program that speaks the protocol of docs/plugging-in.md. It is started without a shell."""
     from tailproof.adapters.program import Program
 
     words = _words(command) if isinstance(command, str) else [os.fspath(word) for word in command]

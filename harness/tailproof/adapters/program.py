@@ -1,4 +1,4 @@
-"""A program in any language, which asks the oracle in lines of text. docs/protocol.md defines them."""
+"""A program in any language, which asks the oracle in lines of text. docs/plugging-in.md defines them."""
 
 import atexit
 import os
@@ -16,7 +16,7 @@ from tailproof.errors import CandidateError, UsageError
 
 _CHANNELS = ("gradient", "value", "inner", "jacobian", "outer_gradient")
 _LONGEST_LINE = 2**20  # characters
-_FOLLOW = "Write only the requests of docs/protocol.md to standard output, and anything else to standard error."
+_FOLLOW = "Write only the requests of docs/plugging-in.md to standard output, and anything else to standard error."
 
 
 class Program(ExternalCode):

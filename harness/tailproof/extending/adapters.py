@@ -1,4 +1,4 @@
-"""For writing the adapter of a framework. docs/adapters.md has an example."""
+"""For writing the adapter of a framework. docs/extending.md has an example."""
 
 from tailproof.adapters.base import Adapter
 from tailproof.adapters.source import SourceWriter

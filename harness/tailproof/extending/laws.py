@@ -1,4 +1,4 @@
-"""The names for writing a law. docs/laws.md has an example."""
+"""The names for writing a law. examples/new_law.py has an example."""
 
 from tailproof.cases.scripts import BLOCK_SHAPES, CHUNK_SHAPES, COMPILED, KERNELS, Script, ScriptSpace
 from tailproof.checks.law import OptimizerLaw, Pair

@@ -1,4 +1,4 @@
-"""The schedules of Han, Wang, Xu and Zhang (2026), with the corrections of docs/errata.md."""
+"""The schedules of Han, Wang, Xu and Zhang (2026), with the corrections of docs/papers.md."""
 
 import math
 from collections.abc import Iterable

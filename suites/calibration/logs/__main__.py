@@ -1,4 +1,4 @@
-"""Print the tables of docs/your-data.md. Exits with 1 if a kind of mistake is made in over 5% of all its cases."""
+"""Print the figures of docs/your-data.md. Exits with 1 if a kind of mistake is made in over 5% of all its cases."""
 
 import argparse
 import math

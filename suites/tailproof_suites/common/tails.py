@@ -1,4 +1,4 @@
-"""The laws of confidence that several algorithms share. docs/confidence.md derives each."""
+"""The laws of confidence that several algorithms share. docs/confidence.md gives the arguments."""
 
 import math
 from collections.abc import Callable

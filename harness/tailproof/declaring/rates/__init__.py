@@ -1,1 +1,1 @@
-"""An algorithm's rate, two-sided, on problems and noise that Hypothesis draws. See docs/drawn-rates.md."""
+"""An algorithm's rate, two-sided, on problems and noise that Hypothesis draws. See docs/checks.md."""

@@ -1,4 +1,4 @@
-"""The paper's theorems, each as its explicit bound and its count of samples, after the errata in docs/errata.md.
+"""The paper's theorems, each as its explicit bound and its count of samples, after the errata in docs/papers.md.
 
 Every check of a theorem reads its formulas here, and so does every exponent. The weights are the factors of the batch
 sizes, which the paper calls b and s, without their numerical constants.

@@ -1,4 +1,4 @@
-"""The paper's theorems, each as its explicit bound, after the errata in docs/errata.md.
+"""The paper's theorems, each as its explicit bound, after the errata in docs/papers.md.
 
 Every check of a theorem reads its formula here, and so does every exponent. A step makes one oracle call, so the
 sample complexities that the paper prints are these bounds, solved for T.

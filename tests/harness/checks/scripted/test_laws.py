@@ -3,7 +3,6 @@
 import inspect
 import json
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -176,10 +175,8 @@ def test_a_design_may_be_declared_and_a_promise_may_not():
         resolve(f"{MINE}:Momentum", conventions={"breaks": "group"})
 
 
-def test_the_law_in_the_manual_catches_its_fault_and_passes_adam(tmp_path):
-    code = Path("docs/laws.md").read_text("utf-8").split("```python")[1].partition("```")[0]
-    (suite := tmp_path / "my_law.py").write_text(code)
-    [found] = tailproof.check("torch.optim:Adam", only="law/separable", suites=suite, jobs=1).results
+def test_the_example_law_catches_its_fault_and_passes_adam():
+    [found] = tailproof.check("torch.optim:Adam", only="law/separable", suites="examples/new_law.py", jobs=1).results
     assert (found.verdict, "it fails the wrong implementation" in found.details[-1]) == (PASS, True)
 
 
