@@ -18,8 +18,12 @@ SPIKE = 1e4
 _LARGER_SPIKE = 1e8
 _AT = 12  # the step of the spike
 _PULL = 40  # steps of one steady gradient, which outlast a momentum of 0.9
-_PROBES = (100, 200, 400, 800, 1500, 2250, 3000)  # steps after the spike at which a pull begins
-STEPS = _AT + _PROBES[-1] + _PULL
+PROBES = (100, 200, 400, 800, 1500, 2250, 3000)
+"""The steps after the spike at which a pull begins. The last three are equally far apart."""
+EARLY_PROBES = (100, 200, 300)
+"""For a method whose steps are costly."""
+STEPS = _AT + PROBES[-1] + _PULL
+_SHORT_WAIT, _SETTLED = 300, 1.01  # a distance has settled if the second half of that wait adds under 1%
 _RECOVERED = 0.5  # this share of the usual response to a pull ends a stall
 
 
@@ -47,30 +51,30 @@ class Delay(NamedTuple):
     def __str__(self) -> str:
         spike = f"A gradient of {SPIKE:,.0f} times the usual size"
         if self.law is DelayLaw.LASTING:
-            return f"{spike} leaves its steps short, with no end in sight after {_PROBES[-1]:,} steps."
+            return f"{spike} leaves its steps short, with no end in sight."
         return f"{spike} delays it by about {self.steps:,.0f} steps. {_LARGER_SPIKES[self.law]}"
 
 
-def delay(path: Callable[[Floats], Floats], ordinary: Floats) -> Delay | None:
+def delay(path: Callable[[Floats], Floats], ordinary: Floats, all_probes: Sequence[int] = PROBES) -> Delay | None:
     """`path` gives the iterates on some gradients, and `ordinary` has `STEPS` of them. None if no pull moves it."""
-    probes: Sequence[int] = _PROBES[:1]
+    probes: Sequence[int] = all_probes[:1]
     usual = _responses(path, ordinary, 1, probes)
     if not usual[0]:
         return None
     step_length = usual[0] / _PULL
     if (shares := _responses(path, ordinary, SPIKE, probes) / usual)[0] < _RECOVERED:
-        probes = _PROBES
+        probes = all_probes
         usual = _responses(path, ordinary, 1, probes)
         shares = np.divide(_responses(path, ordinary, SPIKE, probes), usual, out=np.ones(len(probes)), where=usual > 0)
     stall = _stall(probes, shares)
-    wait = int(np.clip(stall, 3 * _PROBES[0], _PROBES[-1]))
-    throw, farther = (_throw(path, ordinary[: _AT + wait], size) / step_length for size in (SPIKE, _LARGER_SPIKE))
-    steps = float(f"{throw + stall:.1g}")
+    wait = int(np.clip(stall, _SHORT_WAIT, all_probes[-1]))
+    throw, farther = (_throw(path, ordinary, size, wait) / step_length for size in (SPIKE, _LARGER_SPIKE))
+    steps = float(f"{throw + (stall if math.isfinite(stall) else 0):.1g}")
     if farther > math.sqrt(_LARGER_SPIKE / SPIKE) * max(throw, 1):
         return Delay(DelayLaw.PROPORTIONAL, steps)
     if math.isinf(stall):
         return Delay(DelayLaw.LASTING, stall)
-    late = _responses(path, ordinary, _LARGER_SPIKE, _PROBES[:1])[0] / usual[0]
+    late = _responses(path, ordinary, _LARGER_SPIKE, all_probes[:1])[0] / usual[0]
     bounded = farther <= 1.2 * throw + 1 and late >= 0.8 * min(shares[0], 1) > 0.01
     return Delay(DelayLaw.BOUNDED if bounded else DelayLaw.FADING, steps)
 
@@ -88,14 +92,18 @@ def _responses(path: Callable[[Floats], Floats], ordinary: Floats, spike: float,
     return np.linalg.norm(moves[0] - moves[1], axis=1) / 2
 
 
-def _throw(path: Callable[[Floats], Floats], ordinary: Floats, spike: float) -> float:
-    """How far the spike itself moves the method, at the most."""
-    paths = []
-    for sign in 1, -1:
-        gradients = ordinary.copy()
-        gradients[_AT - 1] = sign * spike * ordinary[0]
-        paths.append(path(gradients))
-    return float(np.linalg.norm(paths[0] - paths[1], axis=1).max() / 2)
+def _throw(path: Callable[[Floats], Floats], ordinary: Floats, spike: float, wait: int) -> float:
+    """How far the spike itself moves the method within `wait` steps. The runs end early if that distance settles."""
+    for steps in sorted({_SHORT_WAIT, wait}):
+        paths = []
+        for sign in 1, -1:
+            gradients = ordinary[: _AT + steps].copy()
+            gradients[_AT - 1] = sign * spike * ordinary[0]
+            paths.append(path(gradients))
+        distances = np.linalg.norm(paths[0] - paths[1], axis=1) / 2
+        if distances.max() <= _SETTLED * distances[: _AT + steps // 2].max():
+            break
+    return float(distances.max())
 
 
 def _stall(probes: Sequence[int], shares: Floats) -> float:

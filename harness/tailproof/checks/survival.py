@@ -1,6 +1,7 @@
 """Edge checks that need no reference. They script the gradients, and compare a method with itself on ordinary ones."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import ClassVar, NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 from tailproof.cases.case import Case, Curve
 from tailproof.checks import delay
 from tailproof.checks.notation import describe_arguments, show, show_briefly
+from tailproof.checks.scripted.subjects import subject_of
 from tailproof.checks.statistical import EarlyVerdictError
 from tailproof.core.candidates import Candidate
 from tailproof.core.capabilities import Capability
@@ -35,6 +37,7 @@ _WAITS = (300, 3000)  # steps after a spike; a momentum of 0.9 forgets 1e12 with
 _RECOVERED = 0.01  # this share of its ordinary response counts as moving again
 _FADED = 1e-3  # a response that had shrunk to this share before it vanished was lost to rounding
 _ROUNDINGS = 16  # so was a response of at most this many units in the iterate's last place, per step
+_LOSS = "The optimizer needs the loss, so each step got a quadratic of curvature 1 with that step's gradient."
 _BISECTIONS = 7  # enough to find the smallest spike that stops a method, to within a factor of 1.25
 
 
@@ -104,6 +107,7 @@ class MovesAfterSpike(Check):
 
     kind: ClassVar[str] = "edge"
     needs = Capability.NO_ALGORITHM
+    covers_lines = False
 
     def at_defaults(self, candidate: Candidate, context: Context) -> Finding:
         """The answer for a library's optimizer that names an algorithm, as if it named none."""
@@ -113,11 +117,23 @@ class MovesAfterSpike(Check):
         return self._recovery(replace(candidate, specification=None, argument_names=required), context)
 
     def run(self, candidate: Candidate, context: Context) -> Finding:
+        if not (with_loss := _given_a_loss(candidate)):
+            return self._recovery_and_delay(candidate, context)
+        try:
+            found = self._recovery_and_delay(with_loss, context)
+        except EarlyVerdictError as decided:
+            found = decided.finding
+        # A method that evaluates the loss may count on one loss for all steps, so nothing here is a failure.
+        verdict = Verdict.WARN if found.verdict is Verdict.FAIL else found.verdict
+        return replace(found, verdict=verdict, details=(*found.details, _LOSS))
+
+    def _recovery_and_delay(self, candidate: Candidate, context: Context) -> Finding:
         finding = self._recovery(candidate, context)
         if finding.verdict not in (Verdict.PASS, Verdict.WARN):
             return finding
         path = partial(_finite_path, candidate.for_ensembles(), situation="one spike of up to 1e8", step=_SHORT_STEP)
-        if not (found := delay.delay(path, _ordinary_gradients(context.key, delay.STEPS))):
+        probes = delay.EARLY_PROBES if _has_closure(candidate) else delay.PROBES
+        if not (found := delay.delay(path, _ordinary_gradients(context.key, delay.STEPS), probes)):
             return finding
         return replace(finding, details=(*finding.details, str(found)), data={**finding.data, "delay": found._asdict()})
 
@@ -125,7 +141,7 @@ class MovesAfterSpike(Check):
         # `for_ensembles` compiles Keras's steps where that changes no result, which makes them 20 times as fast.
         response = cache(partial(self._response, candidate.for_ensembles(), context.key))
         spike = f"a gradient of {show_briefly(_SPIKE, 2)}"
-        for wait in _WAITS:
+        for wait in _WAITS[:1] if _has_closure(candidate) else _WAITS:
             if not (ordinary := response(1.0, wait).gap):
                 continue
             try:
@@ -139,7 +155,7 @@ class MovesAfterSpike(Check):
                 return Finding(Verdict.PASS, f"moves again: {measured}", data=data)
         if not ordinary:
             summary = f"Its steps do not depend on its gradients even without a spike, {wait:,} steps into a run. "
-            return Finding(Verdict.SKIP, summary + "If it needs the loss, that is why: this check has only gradients.")
+            return Finding(Verdict.SKIP, summary.rstrip())
         slow, setting = {**data, "harm": Harm.SLOW_RECOVERY}, _setting(_arguments(candidate))
         if share:
             return Finding(Verdict.WARN, f"Slow to recover: {measured}.", (setting,), data=slow)
@@ -175,6 +191,19 @@ class MovesAfterSpike(Check):
         dtype = np.float32 if np.array_equal(after, after.astype(np.float32)) else np.float64
         rounding = _ROUNDINGS * _PULL * float(np.finfo(dtype).eps) * np.abs(after).max()
         return _SpikeResponse(float(np.abs(after[0] - after[1]).max()), float(np.abs(after - before).max()), rounding)
+
+
+def _has_closure(candidate: Candidate) -> bool:
+    return isinstance(candidate.function, TrainingLoop) and candidate.function.setup.closure
+
+
+def _given_a_loss(candidate: Candidate) -> Candidate | None:
+    """A library's optimizer with a closure, if it runs only with one."""
+    if isinstance(loop := candidate.function, TrainingLoop):
+        with suppress(CandidateError):
+            if subject_of(candidate).plain.setup.closure:
+                return replace(candidate, function=replace(loop, setup=replace(loop.setup, closure=True)))
+    return None
 
 
 def _ordinary_gradients(key: int, steps: int) -> Floats:

@@ -41,6 +41,8 @@ class Check(ABC):
     """Whether all checks of this kind get the same key, so that their cases are generated only once."""
     in_half_precision: ClassVar[bool] = False
     """Whether the check allows for the rounding of half precision. If not, `--dtype bfloat16` skips it."""
+    covers_lines: ClassVar[bool] = True
+    """Whether the lines that an exact check runs count as reached. Not so if wrong lines would pass it anyway."""
 
     @abstractmethod
     def run(self, candidate: Candidate, context: Context) -> Finding: ...

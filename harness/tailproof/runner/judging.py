@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tailproof.cases.scripts import Script
 from tailproof.cases.storage import from_data
 from tailproof.checks.hunt.exporting import with_program
 from tailproof.checks.hunt.hunts import RateHunt
@@ -40,6 +41,7 @@ def judge(
     context, dtype = Context(profile, _key(claim, seed), stored), claim.dtype
     if candidate.dtype in HALF_PRECISIONS and not (dtype or claim.check.in_half_precision):
         return Finding(Verdict.SKIP, f"Not run, because rounding in {candidate.dtype} would fail correct code here.")
+    traces &= claim.check.covers_lines
     with tracing(candidate) if traces else nullcontext() as traced:
         finding, is_asked_for = _run(candidate, claim, context), dtype == candidate.required_precision
     finding = replace(finding, data={**finding.data, LINES: traced}) if traces else finding
@@ -48,8 +50,12 @@ def judge(
     is_lenient = dtype in HALF_PRECISIONS and not is_asked_for
     if is_lenient and finding.verdict in (Verdict.ERROR, *[Verdict.FAIL] * (claim.check.kind != "step")):
         return only_a_warning(finding, f"this input may be beyond the range of {dtype}", dtype)
-    is_on_a_script = "share_of_step" in finding.data  # such a finding has its program already
-    if finding.verdict is not Verdict.FAIL or _needs_no_reference(claim) or is_on_a_script:
+    if finding.verdict is not Verdict.FAIL or _needs_no_reference(claim):
+        return finding
+    case = None
+    with suppress(ValueError):  # a problem of a user's suite cannot be rebuilt
+        case = from_data(finding.counterexample)
+    if isinstance(case, Script):  # the search on scripts has written the program already
         return finding
     # A library's optimizer gets lines that show its failure, where the check is one on a single run.
     wants_lines = Capability.STATEFUL in candidate.capabilities and profile.explains
@@ -63,9 +69,6 @@ def judge(
     if finding.verdict is not Verdict.FAIL or not wants_lines:
         return finding
     comment = f"It takes other steps than {candidate.algorithm.name}, whose result is the expected one."
-    case = None
-    with suppress(ValueError):  # a problem of a user's suite cannot be rebuilt
-        case = from_data(finding.counterexample)
     lines = lines_against(candidate.reference_with(*undeclared), candidate.in_precision(dtype), case, comment)
     if is_lenient and not lines:
         return only_a_warning(finding, "no program shows it on ordinary input", dtype)

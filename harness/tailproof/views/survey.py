@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tailproof.records.harms import Harm
 from tailproof.records.results import ReportData, Result, Verdict
 from tailproof.views import tables
 
@@ -58,7 +59,8 @@ class Row:
         if not (result := self.results.get(_SPIKE)):
             return Cell()
         if "response" not in result.data:
-            return Cell("turns inf or nan" if result.verdict is Verdict.FAIL else _unknown(result), "", result)
+            broke = result.verdict is Verdict.FAIL or result.harm is Harm.NAN
+            return Cell("turns inf or nan" if broke else _unknown(result), "", result)
         words = {Verdict.PASS: "recovers", Verdict.WARN: "slow to recover"}.get(result.verdict, "frozen")
         share, steps = result.data["response"], result.data["steps"]
         return Cell(words, f"{share:.2g} at {steps:,} steps" if share is not None else "", result, share)

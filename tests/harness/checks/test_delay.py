@@ -55,3 +55,10 @@ def test_a_method_that_ignores_its_gradients_has_no_delay():
 @pytest.mark.parametrize(("name", "law"), [("Adafactor", DelayLaw.FADING), ("Adagrad", DelayLaw.LASTING)])
 def test_a_memory_that_fades_late_is_told_from_one_that_never_does(name, law):
     assert result(f"torch.optim:{name}", "edge/after-spike").data["delay"]["law"] == law
+
+
+@pytest.mark.extras
+def test_an_optimizer_that_needs_the_loss_is_given_one():
+    found = result("pytorch_optimizer:AliG", "edge/after-spike")
+    assert found.data["delay"]["law"] == DelayLaw.BOUNDED  # Polyak's step shrinks as the gradient grows
+    assert "needs the loss" in found.details[-1]
