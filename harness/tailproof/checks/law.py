@@ -5,16 +5,19 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from tailproof.cases.scripts import Script, ScriptSpace
+from tailproof.checks.notation import listed
 from tailproof.checks.scripted.agreement import FLOAT32, HALF, PathComparison, PathGap
 from tailproof.checks.scripted.driving import Path, RaisedError, Way
 from tailproof.checks.scripted.law_subject import LawSubject
 from tailproof.checks.scripted.search import Breach, Tally, search, second_path
 from tailproof.checks.scripted.subjects import subject_of
+from tailproof.checks.scripted.unmoved_state import unmoved_state
 from tailproof.core.algorithms import Deviation
 from tailproof.core.candidates import Candidate
 from tailproof.core.capabilities import Capability
 from tailproof.core.claims import Check, Claim, Context
 from tailproof.core.features import Feature
+from tailproof.core.own_code import own_code
 from tailproof.errors import CannotRunError
 from tailproof.records.results import Finding, Verdict
 
@@ -75,6 +78,8 @@ class OptimizerLaw(Check):
     """Scripts that are tried after the drawn ones."""
     draws: bool = True
     """If False, only the planned scripts are tried."""
+    tests_saved_state: bool = False
+    """The law does not pass unless every part of the state had moved before the interruption of some script."""
 
     def catching(self, explanation: str, faulty: Callable[[], Any]) -> Claim:
         """The law as a part of a suite. `faulty()` returns an adapted optimizer that breaks the law as explained."""
@@ -108,6 +113,8 @@ class OptimizerLaw(Check):
         finding = search(worst_breach, space, context, drawn=space.scripts(), count=count * self.draws, planned=planned)
         if finding is None:
             passed, dtype = tally.finding(self.statement), subject.plain.setup.dtype
+            if passed.verdict is Verdict.PASS and self.tests_saved_state:
+                passed = _unless_state_never_moved(passed, subject, tally.scripts)
             if passed.verdict is Verdict.PASS and dtype != "float64":
                 return replace(passed, summary=f"{passed.summary}, in {dtype}")
             return passed
@@ -122,6 +129,18 @@ class OptimizerLaw(Check):
             library = subject.plain.factory.library
             raise CannotRunError(f"is written for {library}, whose adapter offers no {self.features.words}")
         next(iter(self.pairs(subject, _with_two_tensors(space.plain()))), None)
+
+
+def _unless_state_never_moved(passed: Finding, subject: LawSubject, scripts: list[Script]) -> Finding:
+    unmoved = unmoved_state(subject.plain, scripts, own_code(subject.candidate).files)
+    if not (unmoved := [name for name in unmoved if name not in subject.keywords]):
+        return passed
+    summary = f"No script moved {listed(unmoved)} before its checkpoint, so a checkpoint that loses that would pass."
+    details = (
+        f"As far as that goes, {passed.summary}",
+        "Give arguments in brackets under which that state moves early.",
+    )
+    return replace(passed, verdict=Verdict.INCONCLUSIVE, summary=summary, details=details)
 
 
 def _with_two_tensors(script: Script) -> Script:

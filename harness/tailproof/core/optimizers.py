@@ -137,6 +137,10 @@ class Optimizer(ABC):
         """The parameters at which a race scores: an average that is kept beside them, or else those of `evaluated`."""
         return self.evaluated()
 
+    def state(self) -> Mapping[tuple[str, int], bytes]:
+        """The single numbers that the optimizer holds, by name and place, if a checkpoint could leave one out."""
+        return {}
+
     def save(self) -> bytes:
         """The state that the framework would put into a checkpoint, without the parameters."""
         raise CannotRunError("has a state that tailproof cannot save")

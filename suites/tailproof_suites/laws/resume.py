@@ -41,6 +41,10 @@ class UnsavedCount(AdamWRule):
 
 
 LAW = OptimizerLaw(
-    "resume", "it goes on from a saved state as if never stopped", pairs, planned=_with_a_late_interruption
+    "resume",
+    "it goes on from a saved state as if never stopped",
+    pairs,
+    planned=_with_a_late_interruption,
+    tests_saved_state=True,
 )
 CLAIM = LAW.catching("keeps its step count outside its state", on_torch(UnsavedCount))

@@ -1,7 +1,7 @@
 """A PyTorch optimizer on parameters of its own, which is handed its gradients as arrays."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from functools import cache, partial
 from typing import Any
@@ -77,6 +77,20 @@ class TorchOptimizer(Optimizer):
         if not (averages := self._update.averages()):
             return super().averaged()
         return [_as_array(averages.get(param, param)) for param in self._params]
+
+    def state(self) -> Mapping[tuple[str, int], bytes]:
+        holders = (
+            holder
+            for member in self._update.members
+            for holder in (vars(member), *member.param_groups, *member.state.values())
+            if isinstance(holder, dict)
+        )
+        return {
+            (name, place): np.float64(float(value)).tobytes()
+            for place, holder in enumerate(holders)
+            for name, value in holder.items()
+            if type(value) in (int, float) or (type(value) is torch.Tensor and value.ndim == 0)
+        }
 
     def save(self) -> bytes:
         for member in filter(recipes.shards_its_state, self._update.members):
