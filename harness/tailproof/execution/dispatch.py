@@ -5,10 +5,11 @@ import queue
 import shlex
 import tempfile
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -28,6 +29,7 @@ _Answer = TypeVar("_Answer")
 
 _IMPORT_LIMIT = 180  # seconds by default. Importing a large library from a slow disk can take a minute.
 _PLANNING_SECONDS = 60  # are added to the limit where the harness has work of its own to do
+_CHOICE = 24  # a free worker gets one of this many of the longest jobs, which is more than a family has
 _QUIET_SECONDS = 2  # without an answer, after which a cluster is asked whether it still has workers
 
 Progress: TypeAlias = Callable[[int, int], None]
@@ -47,6 +49,15 @@ class _Round:
     @property
     def is_running(self) -> bool:
         return len(self.answers) + len(self.unsent) < len(self.jobs)
+
+    def take(self, own: str, others: Collection[str]) -> Any:
+        """The key of a long job for a worker whose last job was of the family `own`, while `others` are being done."""
+
+        def preference(place: int) -> tuple[bool, bool, int]:
+            family = self.jobs[self.unsent[place]].family
+            return bool(family) and family == own, not family or family not in others, place
+
+        return self.unsent.pop(max(range(len(self.unsent))[-_CHOICE:], key=preference))
 
 
 @dataclass
@@ -123,20 +134,22 @@ class Dispatcher:
                 outcomes[current] = end.value
                 active.remove(current)
 
-        self._known = self._done + expected
+        self._known, family = self._done + expected, ""
         while waiting or active:
             ready = [each for each in active if each.unsent]
             stalled = [each for each in ready if not each.is_running]
             if len(running) >= self.job_workers.slots or not (ready or waiting):
                 current, key = running.pop(future := self._next(finished))
                 current.answers[key] = self._accept(current.jobs[key], future.result())
+                family = current.jobs[key].family  # its worker gets the next job
                 proceed(current)
             elif waiting and not stalled:
                 active.append(waiting.popleft())
                 proceed(active[-1], first=True)
             else:
                 current = max(stalled or ready, key=lambda each: each.jobs[each.unsent[-1]].seconds)
-                future = self._submit(current.jobs[key := current.unsent.pop()])
+                key = current.take(family, {each.jobs[own].family for each, own in islice(running.values(), _CHOICE)})
+                future, family = self._submit(current.jobs[key]), ""
                 running[future] = current, key
                 future.add_done_callback(finished.put)
         if self._known != self._done:

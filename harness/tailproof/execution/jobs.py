@@ -22,6 +22,8 @@ class Job(NamedTuple):
     """False for another program, since tailproof cannot see which code that loads."""
     may_hang: bool = False
     """False for the references, which share a scope."""
+    family: str = ""
+    """The jobs of a family need the same generated cases, so they are best done by one worker."""
 
 
 JobSeries: TypeAlias = Generator[Mapping[Any, Job], dict[Any, Any], _Outcome]

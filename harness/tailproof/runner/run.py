@@ -147,7 +147,9 @@ def jobs_of(planned: Iterable[Planned]) -> dict[str, Job]:
 
 
 def _job(planned: Planned) -> Job:
-    return planned.task.target.job(planned.task.check, planned.task.run, planned.seconds, planned.time_limit)
+    task = planned.task
+    job = task.target.job(task.check, task.run, planned.seconds, planned.time_limit)
+    return job._replace(family=task.target.name * (task.kind == "property"))
 
 
 def results_of(dispatch: Dispatcher, planned: Iterable[Planned], answers: Mapping[Any, Any]) -> tuple[Result, ...]:
