@@ -12,6 +12,7 @@ import numpy as np
 from tailproof.cases.case import Instance
 from tailproof.core.candidates import Candidate
 from tailproof.core.oracles import StepOracle
+from tailproof.simulation.ahead import drawing_ahead
 from tailproof_reference.interfaces import Floats, Points
 
 _BLOCK_ENTRIES = 100_000  # entries of x in one block of runs: enough to hide Python's overhead, yet within the cache
@@ -57,7 +58,10 @@ def simulate(candidate: Candidate, trial: Trial, key: int, runs: int) -> Ensembl
 
     def together(block: range) -> Iterator[Points]:
         nonlocal oracle
-        oracle, start = StepOracle(instance.problem, key, block), np.tile(instance.start, (len(block), 1))
+        oracle, start = (
+            StepOracle(drawing_ahead(instance.problem), key, block),
+            np.tile(instance.start, (len(block), 1)),
+        )
         served.append((len(block), oracle.evaluations))
         return islice(chain([start], candidate.iterates(oracle, start, instance.parameters)), trial.iterates)
 
