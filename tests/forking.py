@@ -22,7 +22,7 @@ _PR_SET_CHILD_SUBREAPER = 36  # Linux hands an orphan to the nearest ancestor th
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1")
 _lock = threading.Lock()
 
-HARNESS = ("tailproof.runner.plan", "scipy.stats", "statsmodels.regression.linear_model")
+HARNESS = ("tailproof.runner.plan", "scipy.stats")
 EXTRAS = ("torch", "torch._dynamo", "optax")
 
 

@@ -1,7 +1,7 @@
 """Conformance checks for stochastic optimizers under heavy-tailed noise.
 
 The public names are in `__all__` here and in `tailproof.strategies`. Every other module of this package is private.
-Importing it is quick: numba, Hypothesis and statsmodels load only when a check runs.
+Importing it is quick: numba and Hypothesis load only when a check runs.
 """
 
 from tailproof.adapters import from_keras, from_optax, from_program, from_torch

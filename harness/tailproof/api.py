@@ -32,7 +32,7 @@ def workers(**options: Any) -> AbstractContextManager[Dispatcher]:
 
 
 def _import_the_harness() -> None:
-    """statsmodels and scipy.stats would double the time, so they load in the first check that needs them."""
+    """Few checks need scipy.stats or statsmodels, which would double the time, so those load later."""
     import tailproof.runner.plan  # noqa: F401
     from tailproof.core.installed import installed_suites
 

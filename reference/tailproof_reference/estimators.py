@@ -29,7 +29,7 @@ def moving_rms(root: Points, latest: Points, beta: float) -> Points:
 
     No square is formed, because one that overflowed would stop the method for good.
     """
-    return hypot(np.sqrt(beta) * root, np.sqrt(1 - beta) * latest)
+    return hypot(root, latest, (np.sqrt(beta), np.sqrt(1 - beta)))
 
 
 def bias_corrections(betas: tuple[float, float], t: int) -> tuple[float, float]:

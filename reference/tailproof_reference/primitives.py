@@ -6,6 +6,7 @@ first argument, so an algorithm also runs on another kind of array.
 """
 
 from functools import singledispatch
+from typing import TypeGuard
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from tailproof_reference.kernels import geometry
 from tailproof_reference.kernels.jit import columns
 
 __all__ = ["clip", "clip_singular_values", "newton_schulz", "norm", "normalize", "transposed_product"]
+
+_SMALL_PRODUCT = 256  # multiplications in a product of matrices, up to which one call of BLAS for each run is slower
 
 
 @singledispatch
@@ -54,6 +57,11 @@ def newton_schulz(matrices: Points, coefficients: tuple[float, float, float], it
     """Repeats X <- a X + b (XX')X + c (XX')^2 X, which takes each singular value s to a s + b s^3 + c s^5."""
     (a, b, c), tall = coefficients, matrices.shape[-2] > matrices.shape[-1]
     x = matrices.mT if tall else matrices
+    if _is_plain(x) and x.ndim == 3 and x.shape[1] ** 2 * x.shape[2] <= _SMALL_PRODUCT:
+        x = np.ascontiguousarray(x.transpose(1, 2, 0))
+        for _ in range(iterations):
+            x = geometry.newton_schulz_step(x, float(a), float(b), float(c))
+        return x.T if tall else x.transpose(2, 0, 1)
     for _ in range(iterations):
         gram = x @ x.mT
         x = a * x + (b * gram + c * (gram @ gram)) @ x
@@ -66,11 +74,25 @@ def dot(u: Points, v: Points) -> Points:
     return np.cumsum(u * v, axis=1)[:, -1:]  # cumsum adds in order, so a run's result does not depend on the layout
 
 
-def hypot(a: Points, b: Points) -> Points:
-    """sqrt(a^2 + b^2), entry by entry. It is NumPy's to within rounding, and several times as fast on large arrays."""
-    if type(a) is type(b) is np.ndarray and a.shape == b.shape and a.dtype == b.dtype == np.float64:
-        return geometry.hypot(a.ravel("F"), b.ravel("F")).reshape(a.shape, order="F")
-    return np.hypot(a, b)
+def hypot(a: Points, b: Points | float, weights: tuple[float, float] | None = None) -> Points:
+    """sqrt(a^2 + b^2), entry by entry, after each is multiplied by its weight.
+
+    It is NumPy's to within rounding, and several times as fast.
+    """
+    if _is_plain(a) and (weights is None or isinstance(weights[0], float)):
+        b = np.full(a.shape, b, order="F") if isinstance(b, float) else b
+        if _is_plain(b) and a.shape == b.shape:
+            return geometry.hypot(a.ravel("F"), b.ravel("F"), *weights or (1.0, 1.0)).reshape(a.shape, order="F")
+    return np.hypot(weights[0] * a, weights[1] * b) if weights else np.hypot(a, b)
+
+
+def moving_averages(values: Floats, beta: float) -> Floats:
+    """m[t] = beta m[t-1] + (1 - beta) values[t], from 0. Each pass doubles the number of terms in every average."""
+    averages, lag = (1 - beta) * values, 1
+    while lag < len(values) and beta**lag:
+        averages[lag:] += beta**lag * averages[:-lag]
+        lag *= 2
+    return averages
 
 
 @singledispatch
@@ -87,3 +109,8 @@ def _rescale(v: Points, length: float, *, only_longer: bool) -> Points:
         stacked, into = stacked.reshape(-1, len(v)), into.reshape(-1, len(v))
     geometry.rescale(stacked, float(length), only_longer, into)
     return out
+
+
+def _is_plain(v: object) -> TypeGuard[Points]:
+    """Whether a kernel can take it. An array of another class or precision must go through NumPy."""
+    return type(v) is np.ndarray and v.dtype == np.float64

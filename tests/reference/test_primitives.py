@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from tailproof_reference.domains import Ball, Box, Space
-from tailproof_reference.primitives import clip, hypot, norm, normalize
+from tailproof_reference.primitives import clip, hypot, moving_averages, newton_schulz, norm, normalize
 
 ordinary = arrays(float, array_shapes(min_dims=2, max_dims=3), elements=st.integers(-999, 999).map(lambda k: k / 7))
 
@@ -60,3 +60,27 @@ def test_projection_is_a_new_array_and_keeps_nan(domain, expected):
     np.testing.assert_allclose(projected[0], expected)
     assert np.isnan(projected[1, 0])
     assert not np.shares_memory(projected, x)
+
+
+@pytest.mark.parametrize("size", [1e-200, 1.0, 1e200])
+def test_hypot_takes_weights_or_a_number(size):
+    a, b = size * np.random.default_rng(0).normal(size=(2, 5, 3))
+    np.testing.assert_allclose(hypot(a, b, (0.6, 0.8)), np.hypot(0.6 * a, 0.8 * b), rtol=1e-15)
+    np.testing.assert_allclose(hypot(a, b[0], (0.6, 0.8)), np.hypot(0.6 * a, 0.8 * b[0]), rtol=1e-15)
+    np.testing.assert_allclose(hypot(a, size), np.hypot(a, size), rtol=1e-15)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 7), (3, 5), (5, 3), (9, 12)])
+def test_newton_schulz_applies_its_polynomial_to_the_singular_values(shape):
+    matrices = np.random.default_rng(0).normal(size=(11, *shape)) / 8
+    left, values, right = np.linalg.svd(matrices, full_matrices=False)
+    for _ in range(2):
+        values = 3 * values - 4 * values**3 + 2 * values**5
+    np.testing.assert_allclose(newton_schulz(matrices, (3, -4, 2), 2), left * values[:, None] @ right, atol=1e-13)
+
+
+@pytest.mark.parametrize("beta", [0.0, 0.5, 0.99])
+def test_moving_averages_follow_their_recurrence(beta):
+    values = np.random.default_rng(0).pareto(1, 3000)
+    averages = moving_averages(values, beta)
+    np.testing.assert_allclose(averages, beta * np.r_[0, averages[:-1]] + (1 - beta) * values, rtol=1e-13)

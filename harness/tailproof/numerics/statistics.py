@@ -1,6 +1,10 @@
-"""Confidence intervals, and the one rule that turns an interval into a verdict."""
+"""Confidence intervals, and the one rule that turns an interval into a verdict.
+
+Every worker runs these, and importing scipy.stats or statsmodels would take it longer than most checks do.
+"""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
@@ -68,7 +72,7 @@ def _variance_of_mean(values: Floats) -> float:
 
 
 def around(value: float, variance: float, runs: int, confidence: float) -> Estimate:
-    half_width = float(scipy.stats.t.ppf((1 + confidence) / 2, max(runs - 1, 1))) * math.sqrt(variance)
+    half_width = float(scipy.special.stdtrit(max(runs - 1, 1), (1 + confidence) / 2)) * math.sqrt(variance)
     return Estimate(float(value), float(value - half_width), float(value + half_width))
 
 
@@ -116,10 +120,16 @@ def bend(grid: Floats, logs: Floats, variances: Floats, runs: int) -> Bend:
 
 def quantile(ordered: Floats, delta: float, confidence: float) -> Estimate:
     """Estimate the (1 - delta)-quantile of sorted, non-negative scores, with a distribution-free interval."""
-    low, high = scipy.stats.quantile_test(ordered, p=1 - delta).confidence_interval(confidence)
-    value = ordered[min(len(ordered), math.ceil(len(ordered) * (1 - delta))) - 1]
-    # SciPy gives NaN for an end that too few scores cannot bound.
-    return Estimate(float(value), 0.0 if np.isnan(low) else float(low), math.inf if np.isnan(high) else float(high))
+    n = len(ordered)
+
+    def chance_of_at_most(count: int) -> float:
+        """Of scores under the quantile."""
+        return float(scipy.special.bdtr(count, n, 1 - delta))
+
+    low, high = (bisect_left(range(n), (1 + side * confidence) / 2, key=chance_of_at_most) for side in (-1, 1))
+    value = ordered[min(n, math.ceil(n * (1 - delta))) - 1]
+    ends = ordered[low - 1] if low else 0.0, ordered[high] if high < n else math.inf  # too few scores bound no end
+    return Estimate(float(value), *map(float, ends))
 
 
 def bounded_mean(scores: Floats, ceiling: float, confidence: float) -> Estimate:
@@ -138,8 +148,6 @@ def bounded_mean(scores: Floats, ceiling: float, confidence: float) -> Estimate:
 
 def line(abscissa: Floats, values: Floats, precisions: Floats | float = 1.0) -> tuple[float, Floats]:
     """Return the slope of a weighted least-squares line, and the coefficient of each value in that slope."""
-    from statsmodels.regression.linear_model import WLS  # a slow import, which planning and listing do not need
-
-    design = np.column_stack([np.ones(len(abscissa)), abscissa])
-    model = WLS(values, design, weights=precisions)
-    return model.fit().params[1], model.pinv_wexog[1] * np.sqrt(precisions)
+    roots = np.sqrt(precisions)
+    coefficients = np.linalg.pinv((roots * np.array([np.ones(len(abscissa)), abscissa])).T)[1]
+    return coefficients @ (roots * values), coefficients * roots

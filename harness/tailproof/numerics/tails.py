@@ -134,35 +134,42 @@ class TailSample:
         return reading if reading.rules_out_power_law else reading._replace(power_of_log=power._replace(high=math.inf))
 
     def _has_gap(self, span: Span) -> bool:
-        depths, _ = self._curve(left_out=None)
+        depths, _ = self._curve()
         within = (depths[1:] > -math.log(span[0])) & (depths[:-1] < -math.log(span[1]))
         return bool(np.any(np.diff(depths)[within] > _WIDEST_GAP))
 
     def _replicates(self, deltas: Floats) -> Floats:
         """Return Q at each delta: from all the runs in the first row, and with one group left out in each other row."""
-        depths, table = self._table
-        return np.array([np.interp(-np.log(deltas), depths, row, right=np.nan) for row in table])
+        (depths, table), wanted = self._table, -np.log(deltas)
+        return np.array([np.interp(wanted, depths, row, right=np.nan) for row in table])
 
     @cached_property
     def _table(self) -> tuple[Floats, Floats]:
         depths = np.arange(0, _RESOLUTION - math.log(self.smallest_delta), _RESOLUTION)
-        return depths, np.array([np.interp(depths, *self._curve(group)) for group in (None, *range(GROUPS))])
+        return depths, np.array([np.interp(depths, *self._curve(group)) for group in range(-1, GROUPS)])
 
     @cached_property
-    def _distinct(self) -> list[tuple[Floats, NDArray[np.intp], NDArray[np.int64]]]:
-        """For each stratum: its sorted distinct scores, each run's index among them, and each run's group."""
-        return [(*np.unique(each.scores, return_inverse=True), each.ancestors % GROUPS) for each in self._strata]
+    def _distinct(self) -> list[tuple[Floats, NDArray[np.intp], NDArray[np.intp], NDArray[np.int64]]]:
+        """For each stratum: its sorted distinct scores, each run's index among them, their counts, and runs' groups."""
+        return [
+            (*np.unique(each.scores, return_inverse=True, return_counts=True), each.ancestors % GROUPS)
+            for each in self._strata
+        ]
 
-    def _curve(self, left_out: int | None) -> tuple[Floats, Floats]:
-        """Return s at the middle of each distinct score's mass, and those scores. Interpolating them smooths ties."""
+    def _curve(self, left_out: int = -1) -> tuple[Floats, Floats]:
+        """Return s at the middle of each distinct score's mass, and those scores. Interpolating them smooths ties.
+
+        No run is in group -1.
+        """
         probability, scores, probabilities = 1.0, [], []
-        for stratum, (distinct, indices, groups) in zip(self._strata, self._distinct, strict=True):
-            counts = np.bincount(indices if left_out is None else indices[groups != left_out], minlength=len(distinct))
-            shares, own = counts / max(counts.sum(), 1), distinct <= stratum.threshold
-            middles, known = np.cumsum(shares[::-1])[::-1] - shares / 2, own & (counts > 0) & (distinct < math.inf)
+        for stratum, (distinct, indices, counts, groups) in zip(self._strata, self._distinct, strict=True):
+            kept = counts - np.bincount(indices[groups == left_out], minlength=len(counts))
+            own, total = distinct.searchsorted(stratum.threshold, "right"), max(kept.sum(), 1)
+            known = np.flatnonzero(kept[: min(own, distinct.searchsorted(math.inf))] > 0)
+            sizes = kept[known]
             scores.append(distinct[known])
-            probabilities.append(probability * middles[known])
-            probability *= shares[~own].sum()
+            probabilities.append((total - sizes.cumsum() + sizes / 2) * (probability / total))
+            probability *= kept[own:].sum() / total
         return -np.log(np.concatenate(probabilities)), np.concatenate(scores)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 
 from tailproof_reference.estimators import moving_rms
 from tailproof_reference.interfaces import Oracle, Part, Points, Schedule
+from tailproof_reference.primitives import hypot
 
 
 def adadelta(
@@ -17,7 +18,7 @@ def adadelta(
     weight_decay: float,
     average_gradients: Part = moving_rms,
     average_updates: Part = moving_rms,
-    with_eps: Part = lambda root, eps: np.hypot(root, np.sqrt(eps)),
+    with_eps: Part = lambda root, eps: hypot(root, np.sqrt(eps)),
 ) -> Iterator[Points]:
     """Adadelta (Zeiler, 2012), on the loss plus weight_decay |x|^2 / 2.
 

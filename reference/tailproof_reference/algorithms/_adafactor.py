@@ -6,7 +6,7 @@ import numpy as np
 
 from tailproof_reference.estimators import moving_rms, unchanged
 from tailproof_reference.interfaces import Oracle, Part, Points, Schedule
-from tailproof_reference.primitives import norm
+from tailproof_reference.primitives import hypot, norm
 
 EPS1, EPS2, FORGETTING = 1e-30, 1e-3, 0.8
 
@@ -22,7 +22,7 @@ class SecondMoment:
         self.axes, self.rows, self.columns = axes, np.zeros(()), np.zeros(())
 
     def __call__(self, g: Points, beta2: Any) -> Points:
-        return self.update(np.hypot(g, EPS1**0.5), beta2)
+        return self.update(hypot(g, EPS1**0.5), beta2)
 
     def update(self, sizes: Points, beta2: Any) -> Points:
         if self.axes is None:

@@ -85,15 +85,16 @@ def rescale(x: Floats, length: float, only_longer: bool, out: Floats) -> None:
 
 
 @kernel
-def hypot(a: Floats, b: Floats) -> Floats:
+def hypot(a: Floats, b: Floats, a_weight: float, b_weight: float) -> Floats:
     """Of two flat arrays, entry by entry. Only entries whose squares are unsafe take the slow call to the C library."""
     out, unsafe = np.empty(a.size), 0
     for r in range(out.size):
-        out[r] = np.sqrt(fma(a[r], a[r], b[r] * b[r]))
-        unsafe += _is_unsafe(out[r]) & ((a[r] != 0) | (b[r] != 0))
+        first, second = a_weight * a[r], b_weight * b[r]
+        out[r] = np.sqrt(fma(first, first, second * second))
+        unsafe += _is_unsafe(out[r]) & ((first != 0) | (second != 0))
     for r in range(out.size if unsafe else 0):
         if _is_unsafe(out[r]):
-            out[r] = np.hypot(a[r], b[r])
+            out[r] = np.hypot(a_weight * a[r], b_weight * b[r])
     return out
 
 
@@ -118,4 +119,31 @@ def transposed_product(matrices: Floats, vectors: Floats) -> Floats:
             entries, weights = matrices[j, i], vectors[i]
             for r in range(o.size):
                 o[r] = fma(entries[r], weights[r], o[r])
+    return out
+
+
+@inline
+def _add_product(left: Floats, right: Floats, weight: float, out: Floats) -> None:
+    """out += weight left right, for `(rows, columns, runs)` arrays."""
+    for i in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            for k in range(len(right)):
+                for r in range(out.shape[2]):
+                    out[i, j, r] = fma(weight * left[i, k, r], right[k, j, r], out[i, j, r])
+
+
+@kernel
+def newton_schulz_step(x: Floats, a: float, b: float, c: float) -> Floats:
+    """a X + (b XX' + c (XX')^2) X, for `(rows, columns, runs)`."""
+    rows, columns, runs = x.shape
+    gram, polynomial, out = np.zeros((rows, rows, runs)), np.empty((rows, rows, runs)), np.zeros(x.shape)
+    for i in range(rows):
+        for j in range(rows):
+            for k in range(columns):
+                for r in range(runs):
+                    gram[i, j, r] = fma(x[i, k, r], x[j, k, r], gram[i, j, r])
+            for r in range(runs):
+                polynomial[i, j, r] = b * gram[i, j, r] + a * (i == j)
+    _add_product(gram, gram, c, polynomial)
+    _add_product(polynomial, x, 1.0, out)
     return out

@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import scipy
 
 from tailproof.extending.algorithms import (
     ConfidenceLaw,
@@ -18,6 +17,7 @@ from tailproof.extending.algorithms import (
 from tailproof.extending.theorems import Trial
 from tailproof_reference.algorithms import radam
 from tailproof_reference.interfaces import Floats
+from tailproof_reference.primitives import moving_averages
 from tailproof_suites.common import decay, moments, tails
 
 _PLAIN_STEPS = 4  # steps before RAdam adapts its step size, at any beta2 from 0.88 up
@@ -52,12 +52,8 @@ def _quantiles(descent: Descent, deltas: Floats) -> Floats:
     t = np.arange(1, _PLAIN_STEPS + 1)
     throws = [np.sum((1 - beta1) * beta1 ** (t[k:] - t[k]) / (1 - beta1 ** t[k:])) for k in range(descent.lead + 1)]
     throw = np.mean(np.power(throws, descent.tail_index)) ** (1 / descent.tail_index)
-    speed = np.mean(_moving_averages(g, beta1) / np.sqrt(_moving_averages(g**2, beta2)))
+    speed = np.mean(moving_averages(g, beta1) / np.sqrt(moving_averages(g**2, beta2)))
     return throw * spikes / speed - 2 * np.log(1 + np.sqrt(1 + (1 - beta2) * spikes**2)) / math.log(beta2)
-
-
-def _moving_averages(values: Floats, beta: float) -> Floats:
-    return scipy.signal.lfilter([1 - beta], [1, -beta], values)
 
 
 _WAITS = Deviation.setting("does not move until it adapts its step", warm_up=np.zeros_like)

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+import scipy
 
 from tailproof.numerics import statistics
 from tailproof.numerics.statistics import Estimate
@@ -51,3 +52,21 @@ def test_a_quantiles_interval_is_the_binomial_one():
 
 def test_a_bounded_means_interval_allows_for_values_never_seen():
     assert statistics.bounded_mean(np.zeros(10), 2, 0.99) == pytest.approx((0, 0, 2 * (1 - 0.005**0.1)))
+
+
+@pytest.mark.parametrize("count", [1, 7, 64, 1000])
+@pytest.mark.parametrize("delta", [0.5, 0.25, 0.025])
+def test_a_quantiles_interval_is_that_of_scipy(count, delta):
+    scores = np.arange(1.0, count + 1)
+    low, high = scipy.stats.quantile_test(scores, p=1 - delta).confidence_interval(0.99)
+    assert statistics.quantile(scores, delta, 0.99)[1:] == (np.nan_to_num(low), np.nan_to_num(high, nan=np.inf))
+
+
+def test_a_line_is_that_of_statsmodels():
+    from statsmodels.regression.linear_model import WLS
+
+    abscissa, values, precisions = np.random.default_rng(0).uniform(1, 9, (3, 6))
+    fit = WLS(values, np.column_stack([np.ones(6), abscissa]), weights=precisions).fit(cov_type="fixed scale")
+    slope, coefficients = statistics.line(abscissa, values, precisions)
+    assert (slope, coefficients @ values) == pytest.approx([fit.params[1]] * 2)
+    assert coefficients**2 @ (1 / precisions) == pytest.approx(fit.bse[1] ** 2)

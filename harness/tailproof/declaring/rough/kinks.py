@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
-import scipy
 
 from tailproof.cases.case import Curve, Instance
 from tailproof.core.algorithms import Deviation
@@ -16,6 +15,7 @@ from tailproof.declaring.rough.guarantee import Promise, RoughGuarantee, RoughSe
 from tailproof.declaring.rough.problems import KINKS, Kinked, OneBitProblem, RoughProblem, sum_of_kinks
 from tailproof_reference.domains import Box, Space
 from tailproof_reference.interfaces import Arguments, Floats
+from tailproof_reference.primitives import moving_averages
 
 _NO_GUARANTEE = "With these arguments the method has no guarantee of convergence under general noise."
 _SPECIAL_NOISE = "no guarantee under general noise, so held to one under special noise"
@@ -78,7 +78,7 @@ class Subgradients(RoughGuarantee):
     ) -> Promise:
         f, start, beta, p = instance.problem.objective, instance.start, setting.momentum, setting.drawn.p
         radius, decay, lag = math.sqrt(len(start)), setting.decoupled_decay, beta / (1 - beta)
-        later = scipy.signal.lfilter([1 - beta], [1, -beta], speeds[::-1])[::-1]
+        later = moving_averages(speeds[::-1], beta)[::-1]
         weights = beta * later + (1 - beta) * speeds if self.look_ahead else later
         squares = speeds @ (speeds / 2 + lag * np.append(later[1:], 0))
         steady = f.lipschitz + bias + decay * radius / speeds[speeds > 0].min()
