@@ -11,7 +11,7 @@ from tailproof.errors import UsageError, within_memory
 from tailproof.records.numbers import finite
 
 FORMAT = 1
-"""Every later version must open it: tests/format_1 holds a file of each kind."""
+"""Every later version must open it. tests/test_releases.py opens what each release saved."""
 
 
 class Stored(ABC):
