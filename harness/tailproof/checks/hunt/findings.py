@@ -26,6 +26,7 @@ from tailproof.records.results import Finding, Verdict
 _REFUTED = "Refuted, on this small instance"
 _HIGHEST_POWER = 12  # of a constant in any term that is a product of powers
 _LARGEST_LOG = 700.0  # that has an exponential
+_LARGE_FACTOR = 10  # false bounds have passed at a few times this, where other seeds refuted them
 
 
 def on_ray(follower: Follower, growth: RayGrowth, judged: Sequence[RayGrowth]) -> Finding:
@@ -58,12 +59,10 @@ def on_ray(follower: Follower, growth: RayGrowth, judged: Sequence[RayGrowth]) -
     details += [line for each in judged if each is not growth for line in _other_ray(hunter, each)]
     details.append(f"The search tried {hunter.tried:,} instances, and these errors are from fresh seeds.")
     data["allowed"] = (-math.inf, claimed + ray.margin * (guarantee.power_of_accuracy if guarantee.samples else 1))
-    return _finding(
-        hunter,
-        points,
-        ray,
-        Finding(verdict, summary, tuple(details), slope.value, slope[1:], CONFIDENCE, claimed, False, data),
-    )
+    finding = Finding(verdict, summary, tuple(details), slope.value, slope[1:], CONFIDENCE, claimed, False, data)
+    if verdict is Verdict.PASS:
+        finding = _with_caution(hunter, closest, finding)
+    return _finding(hunter, points, ray, finding)
 
 
 def exceeded(follower: Follower, excess: Excess) -> Finding:
@@ -99,9 +98,17 @@ def without_growth(follower: Follower) -> Finding:
     _require_members(hunter, [closest])
     summary = f"Not refuted: {_how_close(hunter, closest)}, and on every ray it falls to the level of rounding"
     details = (*_described(hunter, closest), *_scope(follower))
-    return _finding(
-        hunter, [closest], None, Finding(Verdict.PASS, summary, details, data=_data(follower, [closest], None))
-    )
+    finding = Finding(Verdict.PASS, summary, details, data=_data(follower, [closest], None))
+    return _finding(hunter, [closest], None, _with_caution(hunter, closest, finding))
+
+
+def _with_caution(hunter: Hunter, closest: Point, passed: Finding) -> Finding:
+    """A factor that the theorem leaves open excuses any ratio, but a large one may be growth that the search missed."""
+    factor_is_open = hunter.guarantee.is_absolute and not hunter.guarantee.constant
+    if not (factor_is_open and closest.measured.log_ratio >= math.log(_LARGE_FACTOR)):
+        return passed
+    caution = "That ratio is large for an absolute constant, so the bound may still be false: try another --seed"
+    return replace(passed, summary=f"{passed.summary}. {caution}", data={**passed.data, "attention": True})
 
 
 def _finding(hunter: Hunter, points: Sequence[Point], ray: Ray | None, finding: Finding) -> Finding:
@@ -120,7 +127,7 @@ def _require_members(hunter: Hunter, points: Sequence[Point]) -> None:
         instance = hunter.member_of(*point).instance
         if failed := problems.audit(objective_of(instance), instance.parameters):
             summary = f"Not tested: this objective is not in the class {type(problems).__name__}"
-            details = (*_described(hunter, point), f"It breaks: {'; '.join(failed)}.")
+            details = (*_described(hunter, point), f"The objective breaks: {'; '.join(failed)}.")
             raise EarlyVerdictError(Verdict.ERROR, summary, details)
 
 

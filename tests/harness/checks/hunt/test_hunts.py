@@ -12,11 +12,13 @@ import pytest
 
 import tailproof
 from calibration import theorems
+from made_results import made
 from tailproof.cases.storage import from_data
 from tailproof.core.candidates import Candidate
 from tailproof.profiles import PROFILES
 from tailproof.runner.judging import judge, on_its_fault
 from tailproof.targets import catalog
+from tailproof.views.tables import needs_attention
 from tailproof_reference.schedules import compositional
 from tailproof_reference.schedules.weakly_convex import theorem_5_1_fixed
 from tailproof_suites import authoring
@@ -77,6 +79,13 @@ def test_a_bound_that_is_attained_exactly_passes_and_says_what_was_tested():
     assert re.search(r"came to (1|0\.99\d) times the bound, where 1 is allowed", found.summary)
     assert re.search(r"Varied, on \d+ rays: T from 2 to [\d,]+, L from .*, distance from .*, d from 1 to", said(found))
     assert "cannot resolve a logarithm" in said(found)
+
+
+@pytest.mark.parametrize(("constant", "is_doubted"), [(None, True), (40, False)])
+def test_a_pass_far_above_the_bound_asks_for_another_seed_unless_that_factor_is_stated(constant, is_doubted):
+    found = hunted(**DESCENT, bound=lambda c: drori_teboulle(c) / 36, constant=constant)
+    assert (found.verdict, "is large" in found.summary, "another --seed" in found.summary) == ("pass", *[is_doubted] * 2)
+    assert needs_attention(made("mine", "rate/hunt/mine", data=found.data)) == is_doubted
 
 
 def test_one_instance_beyond_a_stated_constant_refutes_and_replays():
