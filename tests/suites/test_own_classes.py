@@ -55,7 +55,7 @@ def test_a_false_claim_is_refuted_and_replays_and_a_true_one_is_not(tmp_path):
 def test_a_member_that_leaves_its_class_at_another_horizon_is_an_error_and_no_refutation(tmp_path):
     sharper = edited(tmp_path, "c.lipschitz / c.smoothness)", "c.lipschitz / c.smoothness / (1 + (c.horizon > 256)))")
     [found] = tailproof.check(suites=sharper, only="rate/hunt/false", jobs=1).results
-    assert (found.verdict, found.details[-1]) == ("error", "It breaks: |g(x) - g(y)| <= L |x - y|.")
+    assert (found.verdict, found.details[-1]) == ("error", "The objective breaks: |g(x) - g(y)| <= L |x - y|.")
 
 
 class Tilted(Hyperbola):

@@ -55,7 +55,8 @@ class KeywordFactory(OptimizerFactory):
         try:
             self.signature.bind_partial(**keywords)
         except TypeError as error:
-            raise UsageError(f"{self.__name__} {error}. It takes {', '.join(self.signature.parameters)}.") from error
+            taken = ", ".join(self.signature.parameters)
+            raise UsageError(f"{self.__name__} {error}. The arguments are {taken}.") from error
         changed = copy(self)
         changed.factory = partial(self.factory, **keywords)
         changed.signature = signature(changed.factory)

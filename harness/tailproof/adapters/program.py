@@ -116,7 +116,8 @@ class _Process:
         status = self._process.wait()
         self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 2000))
         last_words = self._errors.read().decode(errors="replace").splitlines()[-8:]
-        raise CandidateError(f"ended its process with status {status}. It must run until its input ends", last_words)
+        cause = f"ended its process with status {status}. The program must run until its input ends"
+        raise CandidateError(cause, last_words)
 
     def close(self) -> None:
         self._process.kill()

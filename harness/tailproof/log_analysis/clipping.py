@@ -64,7 +64,7 @@ class Thresholds:
         )
         if helps:
             lines = [
-                f"Try a clipping threshold of {first['threshold']:g} first. It {effect}. "
+                f"Try a clipping threshold of {first['threshold']:g} first. This threshold {effect}. "
                 "That is a rule of thumb; `tailproof compare` tunes one."
             ]
             if self.pool.is_rescaled:

@@ -130,7 +130,7 @@ def _time(table: Table, value: int, quantity: Quantity) -> int | None:
         return step
     step = table.find("epoch")
     if step is None and not table.is_log:
-        raise NothingToReadError(f"{table.path} has no column step. It has: {table.heading}.")
+        raise NothingToReadError(f"{table.path} has no column step. The columns are: {table.heading}.")
     is_apart = step is not None and table.together and table.together(step, value) < table.together(value, value) / 2
     return None if is_apart or step == value else step
 
@@ -174,4 +174,4 @@ def _side_by_side(table: Table) -> dict[str, dict[str, int]]:
 
 def _missing(table: Table, heading: str, quantity: Quantity) -> NothingToReadError:
     name = quantity.column or quantity.usual[0]
-    return NothingToReadError(f"{table.path} has no column {name}. It has: {heading}. {quantity.advice}")
+    return NothingToReadError(f"{table.path} has no column {name}. The columns are: {heading}. {quantity.advice}")

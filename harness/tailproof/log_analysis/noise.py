@@ -216,13 +216,13 @@ def _estimate(
             return "The finite norms have a light tail, but the sizes of the overflows are unknown.", lines
         values["tail_index_at_least"] = tail.lowest_index
         why = ": a lognormal law fits" * tail.may_be_lognormal
-        headline = f"The tail's shape is undecided{why}. Its index is at least {tail.lowest_index:.3g}."
+        headline = f"The tail's shape is undecided{why}. The index is at least {tail.lowest_index:.3g}."
         lines.append(
             "The samples are too few to decide, or their tail lies between a power and a Weibull one, as a lognormal "
             "tail does. So the index has no upper bound, and theta no interval."
         )
     if pool.is_rescaled and values["sigma"]:
-        lines.append("Sigma changes with the scale. It is given where the median is largest, and has no interval.")
+        lines.append("Sigma changes with the scale, so it is given where the median is largest, with no interval.")
     return headline, lines
 
 

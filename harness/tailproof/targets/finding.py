@@ -219,7 +219,7 @@ def _members(target: Target) -> Iterator[Target]:
         if "(" in location.member:
             raise UsageError(f"the bracket in {location.member!r} is not closed")
         close = difflib.get_close_matches(location.member, members, n=1)
-        hint = f"Did you mean {close[0]!r}?" if close else f"It declares: {', '.join(declared) or 'nothing'}."
+        hint = f"Did you mean {close[0]!r}?" if close else f"Declared there: {', '.join(declared) or 'nothing'}."
         raise UsageError(f"{where} has no {location.member!r}. {hint}")
     if not location.member and not declared:
         raise UsageError(

@@ -159,7 +159,7 @@ def _importing(where: str) -> Iterator[None]:
         place = "".join(f" ({frame})" for frame in users_frames(error)[:1])
         cause = f"{type(error).__name__}: {error}{place}"
         if isinstance(error, ModuleNotFoundError) and (extra := extra_with(error.name)):
-            cause += f". It comes {from_extra(extra)}"
+            cause += f". That module comes {from_extra(extra)}"
         raise UsageError(f"cannot import {where}: {cause}") from error
 
 

@@ -57,7 +57,7 @@ def _rough(result: Result) -> Panel | None:
         Series("proven bound", horizons, bounds, style="theory"),
         Series("code that does not move", horizons, [result.data["at_start"]] * len(horizons)),
     ]
-    reading = "A point is the mean of the runs on the worst problem. It passes if its interval is under the bound."
+    reading = "A point is the mean of the runs on the worst problem, and passes if its interval is under the bound."
     title = f"{short_name(result.candidate)} on a rough problem"
     return Panel(title, "horizon T", _error(result), series, x_log=True, reading=reading)
 

@@ -18,7 +18,7 @@ def sentences(reach: Reach) -> Iterator[str]:
         errors = ", ".join(f"{size:.1g} in {dtype}" for dtype, size in sorted(reach.resolution.items()))
         yield f"The smallest relative error in a step that would have been caught: {errors}."
     if not reach.statements:
-        yield "Its own source was not found, so the lines that ran are unknown."
+        yield "The optimizer's source was not found, so the lines that ran are unknown."
     elif missed := sum(each.statements for each in reach.never_ran):
         yield f"Of {reach.statements} statements in its own code, {missed} never ran, so no verdict covers them."
     else:

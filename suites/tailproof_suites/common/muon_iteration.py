@@ -109,7 +109,7 @@ class MuonIteration(Check):
         steps = _STEPS_A_CASE * context.profile.cases
         fitted, errors, scatter = _fit(_responses(candidate, steps, context.key))
         if not scatter < _NO_QUINTIC:
-            summary = f"Its steps are not {ITERATIONS} Newton-Schulz iterations, with any coefficients near Muon's."
+            summary = f"The steps are not {ITERATIONS} Newton-Schulz iterations, with any coefficients near Muon's."
             return Finding(
                 Verdict.FAIL, summary, (f"The singular values scatter about the best fit by {scatter:.0%}.",)
             )
@@ -125,7 +125,7 @@ class MuonIteration(Check):
         ]
         data = {"coefficients": fitted[:3].tolist(), "scales": fitted[3:].tolist(), "steps": steps}
         if wrong := np.flatnonzero(distances - reach > margins).tolist():
-            summary = f"Its iteration has a wrong coefficient or scale: {'; '.join(lines[i] for i in wrong)}."
+            summary = f"The iteration has a wrong coefficient or scale: {'; '.join(lines[i] for i in wrong)}."
             return Finding(Verdict.FAIL, summary, tuple(lines), data=data)
         if np.any(distances + reach > margins):
             summary = f"{steps:,} steps leave a coefficient or a scale at its margin. A larger --profile would decide"

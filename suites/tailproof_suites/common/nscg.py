@@ -95,7 +95,7 @@ def _wrong_length(candidate: Candidate, case: Case) -> Iterator[tuple[str, ...]]
         size, lengths = arguments["step"](step.t), norm(step.after - step.before).ravel()
         rounding = 2 * np.finfo(np.float32).eps * norm(step.before).ravel()  # a tiny step is lost in the digits of x
         for run in np.flatnonzero(~((lengths == 0) | (np.abs(lengths - size) <= Property.SLACK * size + rounding))):
-            yield Property.violation(step, arguments, int(run), f"It moves by {lengths[run]:.6g}.")
+            yield Property.violation(step, arguments, int(run), f"The iterate moves by {lengths[run]:.6g}.")
 
 
 def _depends_on_units(candidate: Candidate, case: Case) -> Iterator[tuple[str, ...]]:

@@ -64,7 +64,7 @@ for line in sys.stdin:
     ("source", "words"),
     [
         ("print('hello, world')", "sent 'hello, world', which is no request"),
-        ("raise SystemExit('out of cheese')", "status 1. It must run until its input ends out of cheese"),
+        ("raise SystemExit('out of cheese')", "status 1. The program must run until its input ends out of cheese"),
         ("print('yield 1'); input(); input()", "yielded shape (1,)"),
         ("print('yield 1,5 2')", "no number"),
         ("print('get lr 1')", "Ask for step."),

@@ -106,7 +106,7 @@ def test_each_breakdown_gets_its_own_verdict_and_spares_the_others(tmp_path):
     ("source", "arguments", "message"),
     [
         ("", ["missing.py"], "there is no file missing.py"),
-        (sgd("mine"), ["mine.py:other"], "has no 'other'. It declares: mine"),
+        (sgd("mine"), ["mine.py:other"], "has no 'other'. Declared there: mine"),
         ("", ["mine.py"], "declares nothing"),
         ("def plain(): pass", ["mine.py:plain"], "does not say what it is"),
         ("import no_such_package", ["mine.py"], "No module named 'no_such_package' (mine.py, line 4"),

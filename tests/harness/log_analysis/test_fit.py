@@ -161,7 +161,7 @@ GOOD = "".join(f"{run},{step},0.5\n" for run in "abc" for step in (1, 2, 3))
     ("text", "message"),
     [
         ("", "is empty"),
-        ("run,step,gap,lr\na,1,0.5,0.1\n", "no column error. It has: run, step, gap, lr"),
+        ("run,step,gap,lr\na,1,0.5,0.1\n", "no column error. The columns are: run, step, gap, lr"),
         ("loss,lr\n0.5,0.1\n", "no column step"),
         ("step,error\n" + "1,0.5\n2,0.4\n3,0.3\n" * 2, "starts again at step 1, after step 3"),
         ("run,step,error\n-,[s],(m)\na,0,oops\n" + GOOD, "line 3: error is not a number: 'oops'"),

@@ -122,7 +122,7 @@ def test_a_folder_has_a_run_for_each_log_and_none_for_checkpoints_or_settings(fi
     noise = noise_of(tmp_path, None)
     assert (len(noise.names), noise.values.tolist(), losses(tmp_path).values.tolist()) == (2, [*NORMS, 4], [*LOSS, 3])
     assert ("merges.txt" in noise.notes[0], "checkpoint-20" in noise.notes[1]) == (True, True)
-    with pytest.raises(UsageError, match=r"no log to read.*no column lr\. It has: "):
+    with pytest.raises(UsageError, match=r"no log to read.*no column lr\. The columns are: "):
         tailproof.tail(tmp_path, column="lr")
 
 
@@ -134,7 +134,7 @@ def test_a_column_is_found_however_it_is_spelled(file, name):
 
 def test_columns_are_listed_as_they_are_typed(file):
     path = file("epoch,metrics/mAP50(B),metrics/mAP50(M)\n1,0.5,0.7\n2,0.6,0.8\n")
-    with pytest.raises(UsageError, match=r"It has: epoch, metrics/mAP50\(B\), metrics/mAP50\(M\)"):
+    with pytest.raises(UsageError, match=r"The columns are: epoch, metrics/mAP50\(B\), metrics/mAP50\(M\)"):
         tailproof.tail(path)
     assert samples_of(path, "metrics/mAP50(M)").values.tolist() == [0.7, 0.8]
 

@@ -153,7 +153,7 @@ def test_every_form_of_the_same_samples_gives_one_answer(tmp_path, run):
         ("x,y\n1.5,2\n3,\n", "line 3: y is empty"),
         ("step,norm\n1,\n2,\n", "the column norm of .* is empty"),
         ("loss,accuracy\n1.5,2\n", "choose it with --column"),
-        ("step,loss\n1,2.5\n", "no column norm. It has: step, loss"),
+        ("step,loss\n1,2.5\n", "no column norm. The columns are: step, loss"),
         ("1,5\n2,25\n", "one number or two"),
         ('norm\n"1,500"\n"2,250"\n', "thousands separators"),
     ],

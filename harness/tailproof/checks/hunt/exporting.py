@@ -168,6 +168,7 @@ def _heading(guarantee: Guarantee, stored: Mapping[str, Any]) -> str:
     factor = f"with a factor of {guarantee.constant:g}" if guarantee.constant else "up to its hidden factor"
     c = vars(stored["case"].parameters)
     constants = ", ".join(f"{name} = {c[name]:.6g}" for name in sorted(guarantee.reads & c.keys()))
-    text = f"It prints {what}, which the search measured as {stored['error']:.6g}. {claim}, {factor}, at {constants}."
+    text = f"This program prints {what}, which the search measured as {stored['error']:.6g}. "
+    text += f"{claim}, {factor}, at {constants}."
     first = f"The worst instance that was found for the theorem {guarantee.theorem.name}."
     return f"{first}\n\n{textwrap.fill(text, 116)}".replace("\\", "/").replace('"', "'")

@@ -149,7 +149,7 @@ class TailHunt(RateHunt):
 
 
 _CANNOT_PLANT = (
-    "The search for a bad tail plants rare draws in the runs. It can do that only if all samples have the same size, "
+    "The search for a bad tail plants rare draws in the runs. That is possible only if all samples have the same size, "
     "if the noise class is a built-in one and, for Pareto noise, if a sample is one draw."
 )
 

@@ -86,7 +86,7 @@ def own_course(candidate: Candidate) -> OwnCourse:
     if courses:
         return min(courses, key=lambda course: course.unevenness)
     if stands_still:
-        summary = "It does not move on this slope, which is one parameter with a gradient of 1 and a loss of 0. "
+        summary = "The optimizer does not move on this slope: one parameter with a gradient of 1 and a loss of 0. "
         advice = "If it needs more parameters or a real loss, use `tailproof compare`. If not, it ignores its gradient."
         raise EarlyVerdictError(Verdict.INCONCLUSIVE, summary + advice)
     outcome = "turns inf or nan" if not math.isfinite(progress[-1]) else "makes no steady progress downhill"

@@ -84,7 +84,10 @@ def test_a_bound_that_is_attained_exactly_passes_and_says_what_was_tested():
 @pytest.mark.parametrize(("constant", "is_doubted"), [(None, True), (40, False)])
 def test_a_pass_far_above_the_bound_asks_for_another_seed_unless_that_factor_is_stated(constant, is_doubted):
     found = hunted(**DESCENT, bound=lambda c: drori_teboulle(c) / 36, constant=constant)
-    assert (found.verdict, "is large" in found.summary, "another --seed" in found.summary) == ("pass", *[is_doubted] * 2)
+    assert (found.verdict, "is large" in found.summary, "another --seed" in found.summary) == (
+        "pass",
+        *[is_doubted] * 2,
+    )
     assert needs_attention(made("mine", "rate/hunt/mine", data=found.data)) == is_doubted
 
 

@@ -263,7 +263,7 @@ def test_the_command_needs_no_algorithm_and_its_counterexample_replays(run, tmp_
 @pytest.mark.parametrize(
     ("target", "words"),
     [
-        ("torch.optim:SGD(moment=1)", "It takes params, lr, momentum"),
+        ("torch.optim:SGD(moment=1)", "The arguments are params, lr, momentum"),
         ("torch.optim:SGD(0.9)", "each needs a name"),
         ("torch.optim:SGD(momentum=)", "cannot read the arguments"),
         ("torch.optim:SGD(momentum=print('x'))", "cannot read the arguments"),
