@@ -98,8 +98,12 @@ def test_the_page_sorts_filters_and_opens_the_evidence(tmp_path, browser_page):
         page.get_by_role("button", name=heading).click()
         return shown()
 
-    assert sorted_by("price of confidence") == ["adam", "Adam", HOSTILE, "Lion"]
-    assert sorted_by("price of confidence") == ["Lion", HOSTILE, "Adam", "adam"]
+    def arrows():
+        drawn = page.locator("thead th").evaluate_all("all => all.map(th => getComputedStyle(th, '::after').content)")
+        return "".join(each.strip('"') for each in drawn if each != "none")
+
+    assert (sorted_by("price of confidence"), arrows()) == (["adam", "Adam", HOSTILE, "Lion"], "▲")
+    assert (sorted_by("price of confidence"), arrows()) == (["Lion", HOSTILE, "Adam", "adam"], "▼")
     assert sorted_by("after a spike") == ["Lion", "adam", HOSTILE, "Adam"]
     assert sorted_by("resume") == ["Lion", HOSTILE, "Adam", "adam"]
 
@@ -135,7 +139,10 @@ def test_the_page_sorts_filters_and_opens_the_evidence(tmp_path, browser_page):
     page.get_by_role("button", name="Show all").click()
     page.get_by_text("4 of 4 shown").wait_for()
     assert sorted_by("fails")[:2] == ["Lion", HOSTILE]
-    assert page.get_attribute("[data-name=fails]", "aria-sort") == "descending"
+    assert (page.get_attribute("[data-name=fails]", "aria-sort"), arrows()) == ("descending", "▼")
     page.set_viewport_size({"width": 360, "height": 640})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.locator("tr:visible .mark .fail").last.click()
+    page.locator(".detail:visible").wait_for()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert (problems, page.locator("img").count()) == ([], 0)
