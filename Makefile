@@ -5,14 +5,14 @@ BIN := .venv/bin
 # The pinned versions have wheels up to Python 3.14. A later Python gets the newest ones.
 PINS = $(shell $(BIN)/python -c 'import sys; print("--constraint constraints.txt" * (sys.version_info < (3, 15)))')
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS)
-PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --benchmark-disable
 KERNELS := reference/tailproof_reference/kernels
 READY := .venv/.installed .venv/.kernels
 
 # Each worker process would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: check test test-extras test-wheel test-install faults calibrate mutants lint bench bench-smoke record regressions regressions-demo history survey tables
+.PHONY: check test test-extras test-wheel test-install faults calibrate mutants lint bench bench-compare bench-smoke record regressions regressions-demo history survey tables
 
 check: $(READY) ## The conformance suite on the reference. More options: make check ARGS="--profile standard"
 	$(BIN)/tailproof check $(ARGS)
@@ -32,24 +32,36 @@ test-install: $(READY) ## From a wheel and from a git URL. On another Python: ma
 bench: $(READY) .venv/.bench ## The vectorized core beside tuned peers
 	OPENBLAS_NUM_THREADS=1 PYTHONPATH=suites $(BIN)/python -m benchmarks.race $(ARGS)
 
-bench-smoke: $(READY) .venv/.bench ## The asv benchmarks on the working tree, with nothing recorded
-	HOME=$(CURDIR)/.venv $(BIN)/asv machine --yes --machine smoke > /dev/null
-	OMP_NUM_THREADS=1 HOME=$(CURDIR)/.venv $(BIN)/asv run --machine smoke --python=same --launch-method forkserver --quick --dry-run --show-stderr $(ARGS)
-	@rm -rf history/smoke
+SAVED := --benchmark-compare --benchmark-compare-fail=min:10%
+bench-compare: $(READY) .venv/.extras ## pytest-benchmark against the run that the first call saved. To save anew: ARGS=--benchmark-autosave
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests/benchmarks/test_workloads.py -m '' --benchmark-only --benchmark-timer=time.process_time \
+		--benchmark-columns=min,median,rounds $(if $(wildcard .benchmarks/*/*.json),$(SAVED),--benchmark-autosave) $(ARGS)
 
-record: $(READY) .venv/.extras ## Measure the commits that the history lacks. Only one: make record ARGS=HEAD
-	$(MAKE) --no-print-directory bench-smoke ARGS="--bench just-discover"
-	PYTHONPATH=suites $(BIN)/python -m benchmarks.record $(ARGS)
+bench-smoke: $(READY) .venv/.bench .asv-scratch.json ## The asv benchmarks on the working tree, with nothing recorded
+	OMP_NUM_THREADS=1 $(BIN)/asv run --config .asv-scratch.json --python=same --show-stderr $(ARGS)
 
-regressions: $(READY) .venv/.extras ## Is the working tree slower than the last recorded commit? The past: ARGS=--recorded
-	PYTHONPATH=suites $(BIN)/python -m benchmarks.regressions $(ARGS)
+record: .venv/.bench ## Measure up to ten of the commits since the last recorded one. Others: ARGS=COMMIT or ARGS=FIRST..LAST
+	$(BIN)/asv run --skip-existing-successful --show-stderr $(if $(ARGS),$(ARGS)$(if $(findstring ..,$(ARGS)),,^!),--steps 10 NEW)
 
-regressions-demo: $(READY) .venv/.extras ## Ten reruns must flag nothing, and seeded slowdowns of 15% must be flagged
-	PYTHONPATH=suites $(BIN)/python -m benchmarks.demonstration $(ARGS)
-
-history: $(READY) .venv/.bench ## Serve the performance history
+# asv measures only commits. `git stash create` makes one of the tracked files, and changes neither them nor the stash.
+regressions: .venv/.bench .asv-scratch.json ## Is the working tree slower than when history/ last changed? Or: ARGS="--since COMMIT"
+ifeq ($(ARGS),--recorded)
 	$(BIN)/asv publish
-	PYTHONPATH=suites $(BIN)/python -m benchmarks.history --port $(PORT)
+else
+	$(BIN)/asv continuous --config .asv-scratch.json $(or $(filter-out --since,$(ARGS)),$(shell git log -1 --format=%h -- history)) \
+		$(or $(shell git stash create),HEAD)
+endif
+
+regressions-demo: .venv/.bench ## asv continuous must flag a seeded slowdown of 15%, and not an empty commit
+	$(BIN)/python suites/benchmarks/demonstration.py
+
+history: .venv/.bench ## Serve the performance history
+	$(BIN)/asv publish
+	$(BIN)/asv preview --port $(PORT)
+
+# The same settings, for results that are not to be committed.
+.asv-scratch.json: asv.conf.json
+	sed 's|"history"|".asv/scratch"|' $< > $@
 
 # Every fourth of its 133 optimizers, in the alphabetical order in which the survey finds them.
 SAMPLE := A2Grad AdaDelta AdaHessian AdaMax AdaMod AdamWSN AdaShift ADOPT AliG ApolloDQN BSAM DAdaptAdam DASH \

@@ -1,1 +1,1 @@
-"""Benchmarks. A workload imports tailproof only when it is set up, after the commit to measure has been chosen."""
+"""Benchmarks. A workload imports tailproof only when it is set up, so that asv can list them all on any commit."""

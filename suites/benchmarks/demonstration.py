@@ -1,53 +1,63 @@
-"""`make regressions-demo`: reruns of the same code must flag nothing, and a seeded slowdown of 15% must be flagged."""
+"""`make regressions-demo`: `asv continuous` must flag a seeded slowdown of 15%, and must not flag an empty commit.
 
-import argparse
-import multiprocessing
+Both commits are made on top of HEAD in a scratch clone, which borrows this checkout's environments.
+"""
+
+import json
 import os
-from collections.abc import Mapping
-from concurrent.futures import ProcessPoolExecutor
+import re
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from .measuring import Values, key, measure
-from .regressions import THRESHOLD, regressions
-from .workloads import TIMED
+# Each function that is slowed, with its file and the workloads that spend all their time in it.
+_SEEDS = {
+    "simulate": (
+        "harness/tailproof/simulation/ensemble.py",
+        ["clip_sgd_few_runs", "clip_sgd_many_runs", "passage_times", "rate_check_clip_sgd", "rate_check_nscg"],
+    ),
+    "replay": ("harness/tailproof/checks/replay.py", ["half_precision_replay", "matrix_replay", "vector_replay"]),
+}
+_SLOWER = """
 
-SLOWDOWN = 0.15
-_GROUPS = 3  # a seeded run slows every third workload, so that it also shows the others to be left alone
+def {name}(*arguments, _unchanged={name}, _clock=__import__("time").process_time, **keywords):
+    start = _clock()
+    answer = _unchanged(*arguments, **keywords)
+    end = start + 1.15 * (_clock() - start)
+    while _clock() < end:
+        pass
+    return answer
+"""
 
 
-def _afresh(before: Values, slowdowns: Mapping[str, float] = {}) -> Values:
-    """From a new interpreter, so that it shares no memory layout with another rerun."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(measure, list(TIMED), before, (), slowdowns).result()
-
-
-def _changes(measured: str, names: list[str], before: Values, after: Values) -> str:
-    changes = sorted((after[key(measured, name)] / before[key(measured, name)] - 1, name) for name in names)
-    return f"{measured}s " + " to ".join(f"{change:+.1%} ({name})" for change, name in (changes[0], changes[-1]))
+def _flagged_in_new_commit(clone: Path, subject: str) -> set[str]:
+    identity = ["-c", "user.name=demonstration", "-c", "user.email=demonstration@example.org"]
+    commit = ["commit", "--quiet", "--allow-empty", "--no-gpg-sign", "--message", subject, "harness"]
+    subprocess.run(["git", *identity, *commit], cwd=clone, check=True)
+    print(f"{subject}: asv continuous HEAD~ HEAD", flush=True)
+    compare = [sys.executable, "-m", "asv", "continuous", "--no-only-changed", "HEAD~", "HEAD"]
+    output = subprocess.run(compare, cwd=clone, stdout=subprocess.PIPE, text=True).stdout
+    if "SIGNIFICANTLY" not in output:
+        raise SystemExit(output)
+    print(*re.findall(r"^\|.*", output, re.MULTILINE), f"The load was {os.getloadavg()[0]:.0f}.", sep="\n", flush=True)
+    return set(re.findall(r"^\| [+!] .*\| (\S+) +\|$", output, re.MULTILINE))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--reruns", type=int, default=10)
-    names, false_alarms, missed = list(TIMED), 0, 0
-    groups = [names[first::_GROUPS] for first in range(_GROUPS)]
-    runs: list[list[str]] = [[] for _ in range(parser.parse_args().reruns)] + groups
-    print(f"A cost is flagged if it grows by more than {THRESHOLD - 1:.0%}.", flush=True)
-    before = _afresh({})
-    for slowed in runs:
-        after = _afresh(before, dict.fromkeys(slowed, SLOWDOWN))
-        flagged, seeded = regressions(before, after), {key("cost", name) for name in slowed}
-        false_alarms, missed = false_alarms + len(flagged.keys() - seeded), missed + len(seeded - flagged.keys())
-        others = [name for name in names if name not in slowed]
-        print(
-            f"{len(slowed)} slowed, with {_changes('cost', slowed, before, after)}; the others:"
-            if slowed
-            else "Rerun:",
-            f"{_changes('cost', others, before, after)}, {_changes('time', others, before, after)};",
-            f"load {os.getloadavg()[0]:.0f}; {len(flagged)} flagged",
-        )
-        print(*(f"  {line}\n" for line in flagged.values()), sep="", end="", flush=True)
-    print(f"{len(names) - missed} of {len(names)} seeded slowdowns were flagged, with {false_alarms} false alarms.")
-    raise SystemExit(1 if missed or false_alarms else 0)
+    with TemporaryDirectory() as folder:
+        clone = Path(folder)
+        subprocess.run(["git", "clone", "--quiet", ".", clone], check=True)
+        settings = json.loads((clone / "asv.conf.json").read_text())
+        (clone / "asv.conf.json").write_text(json.dumps(settings | {"env_dir": os.path.abspath(settings["env_dir"])}))
+        false_alarms = _flagged_in_new_commit(clone, "Change nothing")
+        for name, (path, _) in _SEEDS.items():
+            with (clone / path).open("a") as source:
+                source.write(_SLOWER.format(name=name))
+        seeded = {f"cost.track_{workload}" for _, workloads in _SEEDS.values() for workload in workloads}
+        found = seeded & _flagged_in_new_commit(clone, "Take 15% longer")
+    print(f"{len(found)} of {len(seeded)} seeded slowdowns were flagged, and {len(false_alarms)} in the empty commit.")
+    raise SystemExit(bool(false_alarms or seeded - found))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -122,26 +122,29 @@ def splitting() -> Work:
     return work
 
 
-def _case(algorithm: str, steps: int, shape: tuple[int, ...] = (16,)) -> Any:
+def _case(algorithm: str, steps: int, shape: tuple[int, ...] = (16,), **arguments: Any) -> Any:
     from tailproof.extending.algorithms import Case, Curve
     from tailproof_reference.noise import Independent
     from tailproof_reference.problems import Huber, Noisy
 
-    dimension, shapes = math.prod(shape), (shape,) if len(shape) > 1 else ()
-    problem = Noisy(Huber(dimension=dimension), Independent(_law("pareto")), shapes)
+    dimension, shapes = math.prod(shape), [(shape,)] * (len(shape) > 1)  # the first commits' `Noisy` takes no shapes
+    problem = Noisy(Huber(dimension=dimension), Independent(_law("pareto")), *shapes)
     own: dict[str, dict[str, Any]] = {
         "sgd": {},
         "adamw": {"betas": (0.9, 0.999), "eps": 1e-8, "weight_decay": 0.1},
         "muon": {"momentum": 0.95, "weight_decay": 0.1},
     }
-    return Case(problem, _points(1, dimension), {"step": Curve(0.01), **own[algorithm]}, steps)
+    return Case(problem, _points(1, dimension), {"step": Curve(0.01), **own[algorithm], **arguments}, steps)
 
 
-def replay(algorithm: str, steps: int, shape: tuple[int, ...] = (16,)) -> Work:
+def replay(algorithm: str, steps: int, shape: tuple[int, ...] = (16,), dtype: str = "", **arguments: Any) -> Work:
     from tailproof.checks.replay import replay as compare
 
-    candidate, case = _resolved(f"reference.{algorithm}"), _case(algorithm, steps, shape)
-    recorded, expected = list(candidate.record(case)), candidate.expected()
+    candidate, case = _resolved(f"reference.{algorithm}"), _case(algorithm, steps, shape, **arguments)
+    recorded, expected = (
+        list(candidate.record(case)),
+        (candidate.in_precision(dtype) if dtype else candidate).expected(),
+    )
 
     def work() -> object:
         judged = compare(recorded, expected, case, audit=False)
@@ -149,6 +152,44 @@ def replay(algorithm: str, steps: int, shape: tuple[int, ...] = (16,)) -> Work:
         return judged
 
     return work
+
+
+def theorem_search() -> Work:
+    from tailproof_suites import authoring
+
+    stated = authoring.theorem(
+        "sgd",
+        "benchmark",
+        problems="convex, bounded domain",
+        noise="bounded variance",
+        error="suboptimality",
+        at="average iterate",
+        schedule=lambda c: {"step": c.horizon**-0.5},
+        bound=lambda c: c.horizon**-0.5,
+    )
+    return lambda: stated.worst_error(8, effort=0).error
+
+
+def _gradient_norms(steps: int) -> Any:
+    return 1 + np.random.default_rng(0).pareto(2.5, steps)
+
+
+def log_reading(steps: int) -> Work:
+    from tailproof.log_analysis.samples import noise_of
+
+    log = Path("train.log")  # asv and the tests each run in a temporary folder
+    lines = (
+        f"step {t} | loss {1 / t:.4f} | grad_norm {norm:.4f}\n" for t, norm in enumerate(_gradient_norms(steps), 1)
+    )
+    log.write_text("".join(lines), "utf-8")
+    return lambda: noise_of(log, None).runs.size
+
+
+def log_analysis(steps: int) -> Work:
+    import tailproof
+
+    norms = _gradient_norms(steps)
+    return lambda: len(str(tailproof.tail(norms)))
 
 
 def adapter_steps(library: str, algorithm: str, steps: int) -> Work:
@@ -173,9 +214,9 @@ def slope_error(check: str) -> Work:
 
 def _claim(name: str) -> tuple[Any, Any]:
     """A claim, and its reference algorithm on the schedule of its theorem."""
-    from tailproof.targets import catalog
+    from tailproof.targets.catalog import claims
 
-    for claim in catalog.claims((1.5,)):
+    for claim in claims((1.5,)):
         if claim.name == name and claim.algorithm:
             return claim, _resolved(f"reference.{claim.algorithm.name}").following(claim.theorem)
     raise LookupError(f"this commit has no check {name}")
@@ -191,9 +232,11 @@ class Workload(NamedTuple):
     sentence: str
     prepare: Callable[[], Work]
     library: str | None = None
-    """The optional library without which it is skipped."""
+    """The optional library that it needs."""
+    since: str = "68741e6"
+    """The first commit that has what it calls. It is skipped on an earlier one, and must run on any other."""
     version: str = "1"
-    """Raise it when the work changes. Its recorded values are then left out, and `make record` measures them anew."""
+    """Raise it when the work changes. asv then leaves out the values that were recorded before."""
 
 
 # Most take a millisecond or two, since a longer call is nearly always disturbed on a busy machine.
@@ -227,18 +270,42 @@ TIMED = {
     "passage_times": Workload(
         "Counts the steps that each of 5,000 Clip-SGD runs needs to reach a goal, and stops when the last arrives.",
         passage_times,
+        since="8707d44",
     ),
     "rare_event_splitting": Workload(
         "Does one round of the multilevel splitting that reaches rare events, on 1,000 Clip-SGD passage times.",
         splitting,
+        since="8707d44",
     ),
     "vector_replay": Workload(
         "Replays 3 steps of AdamW in 16 dimensions against the reference, with bounds on the rounding.",
         partial(replay, "adamw", 3),
+        since="9f5312e",
     ),
     "matrix_replay": Workload(
         "Replays a step of Muon on a 16 by 8 matrix against the reference, with bounds on the rounding.",
         partial(replay, "muon", 1, (16, 8)),
+        since="165fc68",
+    ),
+    "half_precision_replay": Workload(
+        "Replays 3 steps of AdamW in 16 dimensions against the reference, with bounds on the rounding in float16.",
+        partial(replay, "adamw", 3, dtype="float16", betas=(0.9, 0.95)),
+        since="2f7d2e3",
+    ),
+    "theorem_search": Workload(
+        "Searches the known convex instances for the worst error of SGD at T = 8, and measures it on fresh seeds.",
+        theorem_search,
+        since="742f3c2",
+    ),
+    "log_reading": Workload(
+        "Reads the gradient norms from a training log of 1,000 lines of text.",
+        partial(log_reading, 1000),
+        since="766f45e",
+    ),
+    "log_analysis": Workload(
+        "Finds the timeline and the tail index of 1,000 gradient norms, as the tail command does.",
+        partial(log_analysis, 1000),
+        since="766f45e",
     ),
     "torch_step": Workload(
         "Takes 2 AdamW steps in 16 dimensions through the PyTorch adapter.",
@@ -265,7 +332,7 @@ MEMORY = {
         "Simulates 2,000 runs of 300 Clip-SGD steps on phase retrieval, which should need no more memory than 30.",
         partial(w1.through_tailproof, "reference.clip-sgd", 2000, 300),
     ),
-    "splitting_round": Workload("Does the same round of splitting that is timed.", splitting),
+    "splitting_round": Workload("Does the same round of splitting that is timed.", splitting, since="8707d44"),
 }
 ACCURACY = {
     "sgd_slope": Workload(
@@ -282,7 +349,3 @@ ACCURACY = {
     ),
 }
 WORKLOADS = TIMED | MEMORY | ACCURACY
-
-
-def installed() -> list[str]:
-    return [name for name, each in WORKLOADS.items() if not each.library or find_spec(each.library)]

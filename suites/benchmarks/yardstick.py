@@ -8,12 +8,13 @@ even those, such as a lower clock rate, slows the yardstick too.
 import gc
 import time
 from collections.abc import Callable, Mapping
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
 
-_STINTS = 270  # per pass; so many that even a pass of few workloads outlasts a spell of heavy load
-_STINT = 0.01  # seconds of a workload in each round: enough calls in a row for the later ones to find warm caches
+_ROUNDS, _LEAST_STINTS = 36, 360  # with few workloads there are more rounds, so as to outlast a spell of heavy load
+_STINT = 0.005  # seconds of a workload in each round: enough calls in a row for the later ones to find warm caches
 _QUANTILE = 0.04  # between processes, the median varied twice as much, and the minimum rests on one call
 
 _SMALL, _LARGE, _OUT = np.linspace(0.1, 1, 16), np.linspace(0.1, 1, 20_000), np.empty(20_000)
@@ -34,12 +35,17 @@ def yardstick() -> None:
 
 
 class Timing(NamedTuple):
+    """Seconds of CPU for one call. The fastest and the slowest leave out 4% of the calls each."""
+
     fastest: float
-    """The time of a call that was not disturbed."""
+    median: float
+    slowest: float
     yardstick: float
-    """The time of an undisturbed call of the yardstick. A cost is `fastest` over this."""
-    seconds: float
-    """The median time of a call, which does move with the load."""
+    """The yardstick's fastest."""
+
+    @property
+    def cost(self) -> float:
+        return self.fastest / self.yardstick
 
 
 def in_turns(
@@ -55,17 +61,16 @@ def in_turns(
     sticks: list[float] = []
     times: dict[str, list[float]] = {name: [] for name in works}
     gc.freeze()  # or a full collection would walk every library that is loaded
-    for _ in range(_STINTS // len(works)):
-        for name, work in works.items():
-            # An unlucky memory layout can slow a workload by 10%, so each stint allocates its arrays elsewhere.
-            _padding = [np.empty(size) for size in _RANDOM.integers(10, 3000, 12)]
-            sticks += (timed(yardstick) for _ in range(2))
-            end = clock() + _STINT
-            times[name] += (timed(work) for _ in range(3))
-            while clock() < end:
-                times[name].append(timed(work))
+    for name, work in islice(cycle(works.items()), max(_ROUNDS * len(works), _LEAST_STINTS)):
+        # An unlucky memory layout can slow a workload by 10%, so each stint allocates its arrays elsewhere.
+        _padding = [np.empty(size) for size in _RANDOM.integers(10, 3000, 12)]
+        sticks += (timed(yardstick) for _ in range(3))
+        end = clock() + _STINT
+        times[name].append(timed(work))
+        while clock() < end:
+            times[name].append(timed(work))
     gc.unfreeze()
     return {
-        name: Timing(float(np.quantile(each, _QUANTILE)), float(np.quantile(sticks, _QUANTILE)), float(np.median(each)))
+        name: Timing(*np.quantile(each, [_QUANTILE, 0.5, 1 - _QUANTILE]), float(np.quantile(sticks, _QUANTILE)))
         for name, each in times.items()
     }
