@@ -1,4 +1,4 @@
-"""The manual's examples run, its tables are current, and its links lead somewhere."""
+"""The manual is short, its examples run, its tables are current, and its links lead somewhere."""
 
 import csv
 import json
@@ -123,6 +123,11 @@ def test_the_export_example_saves_a_plot_and_a_program():
     assert (Path("too-good.pdf").read_bytes()[:4], "import numpy" in Path("too_good.py").read_text()) == (b"%PDF", True)
 
 
+def test_the_manual_has_at_most_20000_words():
+    words = {page.name: len(text.split()) for page, text in PAGES.items() if page.name != "CHANGELOG.md"}
+    assert sum(words.values()) <= 20_000, words
+
+
 @pytest.mark.parametrize("name", tables.FROM_THE_CODE)
 def test_a_table_from_the_code_is_current(name):
     committed = (tables.FOLDER / f"{name}.csv").read_text("utf-8")
@@ -178,6 +183,8 @@ def test_the_checks_that_the_manual_names_exist():
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_links(page):
     for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", re.sub(r"```.*?```", "", PAGES[page], flags=re.DOTALL)):
+        if file.startswith("https://"):  # the tests use no network
+            continue
         target = (page.parent / file).resolve()
         assert target.exists(), file
         headings = re.findall(r"^#+ (.*)", PAGES.get(target, ""), re.MULTILINE)
