@@ -40,6 +40,7 @@ HALF_PRECISIONS = ("float16", "bfloat16")
 # For each eps, the largest square that can underflow to 0. JAX flushes subnormal numbers to 0, except in float16.
 LOST_SQUARES = {p.eps: p.smallest * (p.eps if name == "float16" else 1) for name, p in PRECISIONS.items()}
 _SMALLEST = {p.eps: p.smallest for p in PRECISIONS.values()}
+_LOST_TERMS = {eps: 2 * square**0.5 for eps, square in LOST_SQUARES.items()}  # other code stores a hypot's two squares
 
 
 def coarsest(*dtypes: str) -> str:
@@ -59,6 +60,11 @@ class UndecidedError(Exception):
     """The code branched on a condition that rounding could flip, so no later step can be judged."""
 
 
+def _operators(ufunc: np.ufunc) -> tuple[Any, Any]:
+    """An operator and its reflection, which spare the way through NumPy's dispatch."""
+    return lambda a, b: _arithmetic(ufunc, a.eps, a, b), lambda b, a: _arithmetic(ufunc, b.eps, a, b)
+
+
 class Rounded(NDArrayOperatorsMixin):
     """An array with an error bound. It supports NumPy's elementwise functions, comparisons and `_FUNCTIONS`.
 
@@ -69,6 +75,11 @@ class Rounded(NDArrayOperatorsMixin):
         """Hold `value`, whose bound is `error` plus one more rounding at the relative precision `eps`."""
         self.value, self.eps = value, eps
         self.error = error + eps * np.abs(value)
+
+    __add__, __radd__ = _operators(np.add)
+    __sub__, __rsub__ = _operators(np.subtract)
+    __mul__, __rmul__ = _operators(np.multiply)
+    __truediv__, __rtruediv__ = _operators(np.divide)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         if method == "reduce" and ufunc in _REDUCTIONS:
@@ -132,15 +143,21 @@ def _exact(value: Any, eps: float, error: Any) -> Rounded:
     return result
 
 
-def _arithmetic(ufunc: np.ufunc, eps: float, first: Any, second: Any) -> Rounded:
+def _arithmetic(ufunc: np.ufunc, eps: float, first: Any, second: Any = 0.0) -> Rounded:
     """A compiled shortcut for `_elementwise`, with the same result."""
     a, a_error = (first.value, first.error) if isinstance(first, Rounded) else (first, arithmetic.EXACT)
     b, b_error = (second.value, second.error) if isinstance(second, Rounded) else (second, arithmetic.EXACT)
+    operation, margin = arithmetic.OPERATIONS[ufunc], _LOST_TERMS.get(eps, 0.0) if ufunc is np.hypot else 2.0 * SAFETY
     result = Rounded.__new__(Rounded)
-    result.value, result.eps = ufunc(a, b), eps
+    result.eps = eps
+    if type(a) in _NUMBERS and type(b) in _NUMBERS and type(a_error) in _NUMBERS and type(b_error) in _NUMBERS:
+        value, error = arithmetic.on_numbers(operation, float(a), float(a_error), float(b), float(b_error), eps, margin)
+        result.value, result.error = np.float64(value), np.float64(error)
+        return result
+    result.value = ufunc(*(a, b)[: ufunc.nin])
     if result.value.dtype != np.float64:
-        return _elementwise(ufunc, eps, first, second)
-    result.error = arithmetic.bound(arithmetic.OPERATIONS[ufunc], a, a_error, b, b_error, eps, 2 * SAFETY)
+        return _elementwise(ufunc, eps, *(first, second)[: ufunc.nin])
+    result.error = arithmetic.bound(float(operation), a, a_error, b, b_error, eps, margin)
     return result
 
 
@@ -162,8 +179,8 @@ def _elementwise(ufunc: np.ufunc, eps: float, *operands: Any) -> Rounded:
             up = ufunc(*values[:i], operand.value + operand.error, *values[i + 1 :])
             down = ufunc(*values[:i], operand.value - operand.error, *values[i + 1 :])
             error = error + np.fmax(abs(up - result), abs(down - result))
-    if ufunc is np.hypot:  # other implementations store the two squares, and either may underflow
-        error = error + (np.hypot(result, 2 * LOST_SQUARES.get(eps, 0.0) ** 0.5) - result)
+    if ufunc is np.hypot:
+        error = error + (np.hypot(result, _LOST_TERMS.get(eps, 0.0)) - result)
     if ufunc is np.divide and isinstance(divisor := operands[1], Rounded):  # no bound holds near the pole
         error = np.where(2 * SAFETY * divisor.error > np.abs(divisor.value), np.inf, error)
     return Rounded(result, eps, error)
@@ -221,6 +238,7 @@ def _clipped(function: Callable[..., Any], eps: float, v: Rounded, low: Any = No
     return v if high is None else np.minimum(v, high)
 
 
+_NUMBERS = {int, float, np.float64}
 _COMPARISONS = {np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal}
 _CONNECTIVES = {np.logical_and, np.logical_or, np.logical_not, np.bitwise_and, np.bitwise_or, np.invert}
 _REDUCTIONS: dict[np.ufunc, Callable[..., Rounded]] = {

@@ -77,7 +77,9 @@ def test_compiled_arithmetic_has_the_bounds_of_the_general_rule(operation):
     values = np.array([0, 1e-320, 1e-160, 0.1, -0.3, 1, 7e160, 1.7e308, np.inf, np.nan])
     across = Rounded(np.tile(values, 5), EPS, np.repeat([0, 1e-17, 0.02, np.inf, np.nan], len(values)))
     down = across[:, None]
-    for operands in (down, across), (down, values), (values, down), (2, down), (across[3], 10**30), (down > 0, across):
+    arrays = (down, across), (down, values), (values, down), (2, down), (down > 0, across)
+    numbers = [(across[3], 10**30), *((across[i], across[j]) for i in range(50) for j in range(0, 50, 7))]
+    for operands in [*arrays, *numbers] if operation.nin == 2 else [(across,), *((across[i],) for i in range(50))]:
         fast, general = operation(*operands), rounding._elementwise(operation, EPS, *operands)
         np.testing.assert_array_equal(fast.value, general.value, strict=True)
         np.testing.assert_array_equal(fast.error, general.error, strict=True)
