@@ -9,7 +9,7 @@ import numpy as np
 from tailproof.cases.case import Case
 from tailproof.checks.mismatches.diagnosis import Diagnosis
 from tailproof.checks.notation import describe_step, show_both
-from tailproof.checks.step import conventions_followed
+from tailproof.checks.step import CONVENTIONS_KEY, conventions_followed
 from tailproof.checks.survival import MovesAfterSpike
 from tailproof.core.candidates import Candidate, Step
 from tailproof.core.capabilities import Capability
@@ -135,7 +135,7 @@ def _harm(steps: Sequence[Step]) -> Harm:
 def _with_its_conventions(candidate: Candidate, context: Context) -> Candidate | None:
     """The reference in full precision, with the conventions that the candidate declares or follows, if it has any."""
     own = candidate.lowered_from or candidate
-    few = replace(context, profile=replace(context.profile, cases=_CONVENTION_CASES, explains=False), stored=None)
+    few = Context(replace(context.profile, cases=_CONVENTION_CASES, explains=False), CONVENTIONS_KEY)
     found = (conventions_followed(own, few) or Diagnosis()).in_full_precision()
     declared = {key: each for key, each in own.conventions.items() if key != "dtype"}
     model = own.with_specification(conventions=declared).reference_with(*found.undeclared(own))

@@ -51,15 +51,25 @@ class Counterexample(NamedTuple):
 
 
 def cases(candidate: Candidate, *, scripted: tuple[Shock, ...] = ()) -> st.SearchStrategy[Case]:
-    strategy = _cases(candidate, None, scripted)
-    return _all_fitted(strategy, candidate.algorithm, candidate.expected().dtype, largest_batch(candidate))
+    return _mapped(*unfitted_cases(candidate, scripted))
+
+
+def unfitted_cases(
+    candidate: Candidate, scripted: tuple[Shock, ...]
+) -> tuple[st.SearchStrategy[Case], Callable[[Case], Case]]:
+    """Cases that every precision shares, so that they are drawn once, and what fits each of them to the candidate."""
+    fit = _fitting(candidate.algorithm, candidate.expected().dtype, largest_batch(candidate))
+    return _cases(candidate, None, scripted), fit
 
 
 @cache
-def _all_fitted(
-    strategy: st.SearchStrategy[Case], algorithm: Algorithm, dtype: str, largest: int | None
-) -> st.SearchStrategy[Case]:
-    return strategy.map(lambda case: _fitted(case, algorithm, dtype, largest))
+def _fitting(algorithm: Algorithm, dtype: str, largest: int | None) -> Callable[[Case], Case]:
+    return lambda case: _fitted(case, algorithm, dtype, largest)
+
+
+@cache
+def _mapped(strategy: st.SearchStrategy[Case], fit: Callable[[Case], Case]) -> st.SearchStrategy[Case]:
+    return strategy.map(fit)
 
 
 def long_cases(candidate: Candidate, context: Context) -> list[Case]:
@@ -205,10 +215,11 @@ def find_counterexample(
     count: int,
     shrinks: int,
     planned: Iterable[Case] = (),
+    fit: Callable[[Case], Case] = lambda case: case,
 ) -> Counterexample | None:
     """The smallest case about which `judge` has a complaint, or in which the candidate breaks down.
 
-    The `planned` cases come last, and are taken as they are.
+    Each drawn case goes through `fit`. The `planned` cases come last, and are taken as they are.
     """
     last: Counterexample | None = None
 
@@ -226,11 +237,11 @@ def find_counterexample(
     if context.stored:
         is_bad(context.stored)
         return last
-    if strategy is None or not any(is_bad(case) for case in tried(strategy, count=count, seed=context.key)):
+    if strategy is None or not any(is_bad(fit(case)) for case in tried(strategy, count=count, seed=context.key)):
         any(is_bad(case) for case in planned)
     elif shrinks and context.profile.explains:
         # Hypothesis seldom shrinks its way down from many dimensions, so cases with few get the first chance.
-        search = partial(smallest, strategy, count=count, seed=context.key, shrinks=shrinks)
+        search = partial(smallest, _mapped(strategy, fit), count=count, seed=context.key, shrinks=shrinks)
         if not search(lambda case: case.start.shape[1] <= _READABLE and is_bad(case)):
             search(is_bad)
     return last

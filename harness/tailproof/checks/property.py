@@ -33,7 +33,6 @@ class Property(Check):
     """A statement that holds on every path. `violations` yields the lines that show it broken on one case."""
 
     kind: ClassVar[str] = "property"
-    shares_cases: ClassVar[bool] = True
     statement: str
     violations: Callable[[Candidate, Case], Iterable[Violation]]
     requires: Capability = Capability.NONE
@@ -50,6 +49,10 @@ class Property(Check):
     @property
     def needs(self) -> Capability:
         return Capability.ALGORITHM | self.requires  # the algorithm says which problems to generate
+
+    @property
+    def shared_cases(self) -> str:
+        return self.kind
 
     def run(self, candidate: Candidate, context: Context) -> Finding:
         tried = 0

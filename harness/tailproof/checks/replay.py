@@ -142,8 +142,8 @@ class _ReplayOracle(Shaped):
 
     def project(self, x: Rounded) -> Rounded:
         size, nearest, error = norm(x.value), self._problem.project(x.value), x.error
-        self.overflows = bool(np.any(size > self._largest_norm))
-        self.has_projected = not np.array_equal(nearest, x.value)
+        self.overflows = any(each > self._largest_norm for each in size.flat)
+        self.has_projected = bool((nearest != x.value).any())
         if isinstance(ball := getattr(self._problem, "domain", None), Ball):  # its projection sums squares for a norm
             summing = nearest.shape[1] / 2 * self._eps
             error = error + summing * np.abs(nearest) * (size * (1 + summing) >= ball.radius)
@@ -153,6 +153,10 @@ class _ReplayOracle(Shaped):
         return self._answer("gradient", x, sample or _Request(1))
 
     def value(self, x: Rounded, sample: _Request) -> Rounded:
+        if not any(call.channel == "value" or call.answer.any() for call in self._step.calls):
+            return Rounded(
+                np.ones(len(x)), self._eps
+            )  # with a gradient of 0 no loss changes the step, so none is needed
         return self._answer("value", x, sample)
 
     def inner(self, x: Rounded, sample: _Request) -> Rounded:
@@ -170,6 +174,10 @@ class _ReplayOracle(Shaped):
             raise MismatchError(f"Does not call {channel} before it yields.")
         if np.isnan(point.error).any():  # as after dividing 0 by what may have rounded to 0
             raise UndecidedError
+        if len(groups) == len(groups[0]) == 1 and groups[0][0].point.tobytes() == point.value.tobytes():  # as is usual
+            if self._auditor:
+                self._auditor.match(channel, request, groups[0], self._step.t)
+            return Rounded(groups[0][0].answer, self._eps)
         excesses = np.array([point.excess(calls[0].point) for calls in groups])
         nearest = int(excesses.max(axis=1).argmin())
         if excesses[nearest].max() > 1:
@@ -215,8 +223,8 @@ def _in_safe_range(step: Step, dtype: str, gradient_power: int) -> bool:
     ):
         return False
     room = min(1e3, largest ** (1 / 8))  # float16 has little to spare
-    sizes = np.array([norm(v.reshape(len(v), -1)) for v in (step.before, *(call.answer for call in step.calls))])
-    return bool(np.all((sizes < largest**0.5 / room) & ((sizes == 0) | (sizes > room * smallest**0.5))))
+    low, high, inputs = room * smallest**0.5, largest**0.5 / room, (step.before, *(call.answer for call in step.calls))
+    return all(size == 0 or low < size < high for v in inputs for size in norm(v.reshape(len(v), -1)).flat)
 
 
 def _step_mismatch(gap: Gap, arguments: Arguments) -> MismatchError:
@@ -228,6 +236,19 @@ def _step_mismatch(gap: Gap, arguments: Arguments) -> MismatchError:
     if np.array_equal(expected, step.before[run]):
         details.append("The algorithm does not move here. Is a zero vector divided by its norm?")
     return MismatchError("Yields an iterate that is not finite.", *details, t=step.t)
+
+
+def _compared(step: Step, expected: Rounded, arguments: Arguments) -> float | None:
+    """The least tolerance of a run, as a share of its step and at most 1. None if no run has a finite tolerance."""
+    tolerances, gaps = expected.tolerance().ravel().tolist(), norm(step.after - expected.value).ravel().tolist()
+    judged = [run for run, tolerance in enumerate(tolerances) if math.isfinite(tolerance)]
+    if wrong := [run for run in judged if not gaps[run] <= tolerances[run]]:
+        run = max(wrong, key=expected.excess(step.after).__getitem__)
+        raise _step_mismatch(Gap(step, run, step.after[run], expected.value[run], tolerances[run]), arguments)
+    lengths = norm(expected.value - step.before).ravel().tolist()
+    return min(
+        (tolerances[run] / lengths[run] if lengths[run] > tolerances[run] else 1.0 for run in judged), default=None
+    )
 
 
 def replay(
@@ -270,16 +291,10 @@ def replay(
         if oracle.overflows:  # the point's squared norm overflows before the projection; the edge checks cover that
             break
         expected.error = expected.error + _SUBNORMAL_ROUNDINGS * eps * smallest
-        tolerance = expected.tolerance()
-        wrong = np.isfinite(tolerance) & ~(norm(step.after - expected.value) <= tolerance)
-        if not audit and wrong.any():
-            run = int(np.where(wrong.ravel(), expected.excess(step.after), 0).argmax())
-            raise _step_mismatch(Gap(step, run, step.after[run], expected.value[run], tolerance[run].item()), arguments)
-        judged += bool(audit or np.isfinite(tolerance).any())
-        with np.errstate(all="ignore"):
-            share = float(np.fmin(tolerance / norm(expected.value - step.before), 1).min())
-        if audit or share < 1:
-            informative((step, 1.0 if audit else share))
+        share = 1.0 if audit else _compared(step, expected, arguments)
+        judged += share is not None
+        if share is not None and (audit or share < 1):
+            informative((step, share))
         if oracle.has_projected and model.dtype in HALF_PRECISIONS:
             break  # code may keep a wider copy of its parameters or a carry, which no projection reaches
         # Overwriting the object that the model yielded moves it to the candidate's iterate, and keeps its other state.

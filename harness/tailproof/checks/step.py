@@ -1,5 +1,6 @@
 """Check each update and each use of the oracle against the reference, and explain any difference."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from tailproof.checks.generated import (
     default_cases,
     find_counterexample,
     long_cases,
+    unfitted_cases,
 )
 from tailproof.checks.mismatches.diagnosis import (
     TOLERANT,
@@ -35,10 +37,15 @@ from tailproof.core.candidates import Candidate, Step
 from tailproof.core.capabilities import Capability
 from tailproof.core.claims import Check, Context
 from tailproof.errors import CandidateError, CannotRunError
+from tailproof.profiles import Profile
 from tailproof.records.harms import Harm
 from tailproof.records.results import Finding, Verdict
 
 _SHRINKS = 600  # attempts at a smaller counterexample, of a few milliseconds each. A long case is not shrunk.
+CONVENTIONS_KEY = 0
+"""The key of the cases on which a check that is no replay finds a candidate's conventions, whatever its own seed."""
+
+_DIAGNOSED = deque[tuple[Candidate, Profile, Diagnosis | None]](maxlen=32)  # a candidate cannot be hashed
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,10 @@ class StepCheck(Check):
     """Shocks that every case gets, on top of those that are drawn."""
     lenient: bool = False
     """Whether to skip the cases whose arguments the candidate refuses."""
+
+    @property
+    def shared_cases(self) -> str | None:
+        return None if self.long or self.scripted else "step/generated"
 
     def run(self, candidate: Candidate, context: Context) -> Finding:
         search = _Search(self, candidate, context)
@@ -133,6 +144,16 @@ def diagnose(candidate: Candidate, context: Context) -> Diagnosis | None:
     return search.explain(first) if first else Diagnosis()
 
 
+def background_diagnosis(candidate: Candidate, profile: Profile) -> Diagnosis | None:
+    """`diagnose`, for the checks that only need to know which reference to compare with. They share one answer."""
+    candidate, profile = widest(candidate), replace(profile, explains=True)
+    for known, its_profile, diagnosis in _DIAGNOSED:
+        if known is candidate and its_profile == profile:
+            return diagnosis
+    _DIAGNOSED.append((candidate, profile, diagnose(candidate, Context(profile, CONVENTIONS_KEY))))
+    return _DIAGNOSED[-1][-1]
+
+
 def widest(candidate: Candidate) -> Candidate:
     """The candidate in its original precision, in which conventions can be told apart, if it runs in that."""
     if wide := candidate.lowered_from:
@@ -157,13 +178,15 @@ class _Search:
         self.judged, self.coverage = 0, Coverage(candidate.algorithm.arguments)
 
     def counterexample(self, deviations: list[Deviation], shrinks: int = 0) -> Counterexample | None:
+        strategy, fit = unfitted_cases(self._candidate, self._check.scripted)
         return find_counterexample(
-            None if self._check.long else cases(self._candidate, scripted=self._check.scripted),
+            None if self._check.long else strategy,
             lambda case: self._complaint(self._candidate.record(case), case, deviations),
             self._context,
             count=self._context.profile.cases,
             shrinks=shrinks,
             planned=self._planned(),
+            fit=fit,
         )
 
     def _planned(self) -> Iterator[Case]:

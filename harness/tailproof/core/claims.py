@@ -21,7 +21,7 @@ class Context:
 
     profile: Profile
     key: int
-    """The seed of everything that the check draws, derived from the run's seed and the check's name or kind."""
+    """The seed of everything that the check draws, derived from the run's seed and `shared_cases` or the name."""
     stored: Any = None
     """A counterexample to try in place of generated cases."""
 
@@ -37,8 +37,6 @@ class Check(ABC):
 
     kind: ClassVar[str]
     """One of `records.results.KINDS`."""
-    shares_cases: ClassVar[bool] = False
-    """Whether all checks of this kind get the same key, so that their cases are generated only once."""
     in_half_precision: ClassVar[bool] = False
     """Whether the check allows for the rounding of half precision. If not, `--dtype bfloat16` skips it."""
     covers_lines: ClassVar[bool] = True
@@ -51,6 +49,11 @@ class Check(ABC):
     def needs(self) -> Capability:
         """For a candidate that lacks one of these, the check makes no sense and is left out of the report."""
         return Capability.NONE
+
+    @property
+    def shared_cases(self) -> str | None:
+        """Checks that give the same name here get the same key, so that their cases are generated only once."""
+        return None
 
     def applies_to(self, candidate: Candidate) -> bool:
         """Whether the check is in the report of a candidate that has all its `needs`."""

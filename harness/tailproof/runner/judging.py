@@ -144,7 +144,7 @@ def _needs_no_reference(claim: Claim) -> bool:
 
 
 def _key(claim: Claim, seed: int) -> int:
-    return derive_key(seed, claim.check.kind if claim.check.shares_cases else claim.name)
+    return derive_key(seed, claim.check.shared_cases or claim.name)
 
 
 def _run(candidate: Candidate, claim: Claim, context: Context) -> Finding:

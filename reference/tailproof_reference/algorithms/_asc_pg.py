@@ -22,6 +22,7 @@ def asc_pg(oracle: Oracle, x: Points, *, step: Schedule, averaging: Schedule) ->
         gradient = transposed_product(
             oracle.jacobian(x, oracle.draw(1)), oracle.outer_gradient(estimate, oracle.draw(1))
         )
-        ahead, x = x - step(t) / averaging(t) * gradient, x - step(t) * gradient
+        previous, x = x, x - step(t) * gradient
+        ahead = previous + (x - previous) / averaging(t)  # as printed: a replay must allow for this form's cancellation
         estimate = (1 - averaging(t)) * estimate + averaging(t) * oracle.inner(ahead, oracle.draw(1))
         yield x

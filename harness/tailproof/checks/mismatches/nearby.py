@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from tailproof.cases.case import Case, Shock
 from tailproof.cases.search import tried
-from tailproof.checks.generated import cases
+from tailproof.checks.generated import unfitted_cases
 from tailproof.checks.replay import Gap, MismatchError, replay
 from tailproof.core.algorithms import Deviation
 from tailproof.core.candidates import Candidate
@@ -111,8 +111,9 @@ class NearbyCases:
 
     @cached_property
     def _others(self) -> list[Case]:
-        drawn = tried(cases(self.candidate, scripted=self._scripted), count=_MOST_CASES, seed=self._context.key)
-        return drawn[::-1]  # the later ones are more varied
+        strategy, fit = unfitted_cases(self.candidate, self._scripted)
+        drawn = tried(strategy, count=_MOST_CASES, seed=self._context.key)
+        return [*map(fit, drawn[::-1])]  # the later ones are more varied
 
     def _moved_to(self, host: Case) -> Case:
         case = self._case

@@ -9,7 +9,7 @@ from tailproof.cases.scripts import Script, ScriptSpace
 from tailproof.checks.scripted.agreement import FLOAT32, PathComparison
 from tailproof.checks.scripted.driving import Way
 from tailproof.checks.scripted.subjects import Subject, subject_of
-from tailproof.checks.step import diagnose, widest
+from tailproof.checks.step import background_diagnosis
 from tailproof.core.claims import Context
 from tailproof.core.own_code import own_code
 from tailproof.core.suggested_sizes import suggested_sizes
@@ -74,9 +74,9 @@ class LawSubject(Subject):
     @cached_property
     def reference(self) -> Way:
         """The named algorithm's reference, with every convention that the optimizer is found to follow."""
-        candidate, context = self.candidate, self._context
+        candidate = self.candidate
         self._require_scripted_reference()
-        diagnosis = diagnose(widest(candidate), replace(context, profile=replace(context.profile, explains=True)))
+        diagnosis = background_diagnosis(candidate, self._context.profile)
         if diagnosis is None or diagnosis.fault:
             advice = "Mend what step/generated reports."
             raise CannotRunError("differs from the reference already on one group", [advice])
