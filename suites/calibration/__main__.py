@@ -8,6 +8,7 @@ from pathlib import Path
 from calibration import hunts, libraries, rare, yardstick
 from calibration.catalogue import FAULTS, REWRITES
 from calibration.parts import alarms, power, rewrites
+from calibration.rewritten import measuring as rewritten
 from calibration.statements import measuring
 from tailproof.execution.dispatch import Dispatcher, dispatcher
 from tailproof.outputs import OutputFolder
@@ -22,7 +23,7 @@ def main() -> None:
         "parts",
         nargs="*",
         help="power, rewrites, alarms, tails or splitting, by default all; hunts, theorems, tuning or held-out; "
-        "with the extras, reported, diffs or yardstick",
+        "with the extras, rewritten, rewritten-in-full, reported, diffs or yardstick",
     )
     parser.add_argument("--fast", action="store_true", help="a sample of each part, in about a minute")
     parser.add_argument("--seed", type=int, default=100, help="the first; no claim was tuned on 100 or above")
@@ -61,6 +62,9 @@ def main() -> None:
     statement_seeds = range(first, first + (1 if fast else 5))
     parts["tuning"] = lambda work: measuring.measure(work, measuring.TUNING, statement_seeds)
     parts["held-out"] = lambda work: measuring.measure(work, measuring.HELD_OUT, statement_seeds)
+    names, many = [*catalog.algorithms()][:: 7 if fast else 1], range(first, first + (1 if fast else 30))
+    parts["rewritten"] = lambda work: rewritten.measure(work, names, many)
+    parts["rewritten-in-full"] = lambda work: rewritten.measure(work, names, many, in_full=True)
     parts["reported"] = lambda work: libraries.reported(work, first)
     parts["diffs"] = lambda work: libraries.diffs(work, range(first, first + (1 if fast else 3)))
     parts["yardstick"] = lambda work: yardstick.measure(work, statement_seeds)
