@@ -34,7 +34,7 @@ class Source(NamedTuple):
 
     def words(self, rows: int) -> variates.Words:
         """`(rows, runs)` random 64-bit words. Asking again gives the same ones."""
-        return variates.words(self.key, self.runs.start, len(self.runs), self.draw, rows)
+        return variates.words(self.key, self.runs.start, len(self.runs), self.draw, 1, 1, rows)
 
     def uniform(self, rows: int) -> Floats:
         """`(rows, runs)` uniform variates in (0, 1]."""

@@ -3,7 +3,7 @@ import pytest
 from numba import njit
 
 from tailproof_reference.kernels.lanes import WIDTH, load, store, times_sign
-from tailproof_reference.problems import PhaseRetrieval
+from tailproof_reference.problems import Noisy, PhaseRetrieval
 
 
 @njit
@@ -28,8 +28,19 @@ def test_lanes_compute_as_numbers_do_and_stay_within_their_row(runs):
 def test_the_tiled_subgradient_is_the_plain_one_for_any_shape_and_block(measurements, dimension):
     rng = np.random.default_rng(0)
     vectors, targets = rng.normal(size=(measurements, dimension)), rng.normal(size=measurements)
-    problem, x = PhaseRetrieval(vectors, targets), rng.normal(size=(2 * WIDTH + 3, dimension))
+    problem, x = PhaseRetrieval(vectors, targets), rng.normal(size=(18 * WIDTH + 3, dimension))
     products, together = x @ vectors.T, problem.subgradient(x)
     plain = (np.sign(products**2 - targets) * products) @ vectors * 2 / measurements
     np.testing.assert_allclose(together, plain, atol=1e-13)
     np.testing.assert_array_equal(together, np.vstack([problem.subgradient(point[None]) for point in x]))
+    for noise in rng.normal(size=x.shape), rng.normal(size=(len(x), 1)):
+        np.testing.assert_array_equal(Noisy(problem).gradient(x, noise), together + noise)
+
+
+def test_noise_is_added_to_the_subgradient_of_a_subclass_that_knows_nothing_of_it():
+    class Doubled(PhaseRetrieval):
+        def subgradient(self, x):
+            return 2 * super().subgradient(x)
+
+    x = np.array([[3.0]])
+    assert Noisy(Doubled(np.ones((1, 1)), np.ones(1))).gradient(x, np.array([[0.5]])) == 2 * 6 + 0.5

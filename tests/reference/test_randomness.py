@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numba import njit
 
-from tailproof_reference.kernels import elementary, power, variates
+from tailproof_reference.kernels import chains, elementary, power, variates
 from tailproof_reference.noise import (
     Along,
     Gaussian,
@@ -46,6 +46,13 @@ LAWS = [
 def test_philox_gives_the_published_answers(counter, key, expected):
     low, high = njit(variates.philox)(*map(np.uint64, counter), np.uint64(key))
     assert [low & 0xFFFFFFFF, low >> 32, high & 0xFFFFFFFF, high >> 32] == expected
+
+
+@pytest.mark.parametrize("runs", [1, 31, 32, 77])
+def test_words_are_those_of_plain_philox_however_many_runs_share_a_lane(runs):
+    key, first, draws = 2**63 - 5, 2**32 - 20, range(2**33 - 3, 2**33 + 6, 3)
+    plain = np.hstack([chains.words_of(key, first + np.arange(runs), draw, 5) for draw in draws])
+    np.testing.assert_array_equal(variates.words(key, first, runs, draws.start, draws.step, len(draws), 5), plain)
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,7 @@ import numpy as np
 
 from tailproof.errors import OWN_PACKAGES
 from tailproof_reference.interfaces import Floats
-from tailproof_reference.kernels import chains
-from tailproof_reference.kernels.variates import Words
+from tailproof_reference.kernels.variates import Words, words
 from tailproof_reference.noise import Law, Noise
 from tailproof_reference.randomness import BatchTooLargeError, Source
 
@@ -104,7 +103,7 @@ class _SideBySide(Source):
 
     def words(self, rows: int) -> Words:
         runs, draws = self.own_runs, self.draws
-        return chains.words_of_draws(self.key, runs.start, len(runs), draws.start, draws.step, len(draws), rows)
+        return words(self.key, runs.start, len(runs), draws.start, draws.step, len(draws), rows)
 
     def split(self, label: int | str) -> Source:
         return self.of(Source(self.key, self.own_runs, self.draw).split(label), self.draws)

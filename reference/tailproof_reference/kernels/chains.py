@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from tailproof_reference.interfaces import Floats
 from tailproof_reference.kernels.elementary import exp, log, signed
 from tailproof_reference.kernels.jit import U, kernel
-from tailproof_reference.kernels.lanes import WIDTH, counting, store
 from tailproof_reference.kernels.variates import Words, philox
 
 _LOW = U(0xFFFFFFFF)
@@ -22,21 +21,6 @@ def words_of(key: int, runs: NDArray[np.int64], draw: int, rows: int) -> Words:
         for r in range(len(runs)):
             even[r], odd[r] = philox(U(runs[r]), U(draw) & _LOW, U(pair), U(draw) >> U(32), U(key))
     return out[:rows]
-
-
-@kernel
-def words_of_draws(key: int, first_run: int, runs: int, first_draw: int, stride: int, draws: int, rows: int) -> Words:
-    """As `variates.words`, for evenly spaced draws. The runs of each draw follow those of the last in every row."""
-    pairs = (rows + 1) // 2
-    out = np.empty((2 * pairs * draws, runs), np.uint64)
-    for pair in range(pairs):
-        for k in range(draws):
-            draw = U(first_draw + k * stride)
-            for r in range(0, runs, WIDTH):
-                even, odd = philox(counting(first_run + r), draw & _LOW, U(pair), draw >> U(32), U(key))
-                store(out, 2 * pair * draws + k, r, even)
-                store(out, (2 * pair + 1) * draws + k, r, odd)
-    return out.reshape(2 * pairs, draws * runs)[:rows]
 
 
 @kernel

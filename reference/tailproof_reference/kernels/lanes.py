@@ -125,16 +125,31 @@ def _store(_context: Any, array: Any, _row: Any, _run: Any, _lanes: Any) -> Any:
     return (types.void(array, types.intp, types.intp, Lanes(array.dtype)), emit) if array.layout == "C" else None
 
 
-def _look_up(_context: Any, table: Any, places: Any) -> Any:
+def _load_whole(_context: Any, array: Any, _row: Any, _run: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.load(_located(context, builder, array, *args)[0], align=8)
+
+    return (Lanes(array.dtype)(array, types.intp, types.intp), emit) if array.layout == "C" else None
+
+
+def _store_whole(_context: Any, array: Any, _row: Any, _run: Any, _lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        builder.store(args[3], _located(context, builder, array, *args[:3])[0], align=8)
+
+    return (types.void(array, types.intp, types.intp, Lanes(array.dtype)), emit) if array.layout == "C" else None
+
+
+def _look_up(_context: Any, table: Any, places: Any, _run: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(table)(context, builder, args[0]).data
+        entries = context.make_array(table)(context, builder, args[0]).data
+        first = builder.gep(context.make_array(places)(context, builder, args[1]).data, [args[2]])
         out = context.get_value_type(signature.return_type)(None)
         for lane in map(ir.IntType(32), range(WIDTH)):
-            entry = builder.load(builder.gep(data, [builder.extract_element(args[1], lane)]))
+            entry = builder.load(builder.gep(entries, [builder.load(builder.gep(first, [lane]))]))
             out = builder.insert_element(out, entry, lane)
         return out
 
-    return (Lanes(table.dtype)(table, places), emit) if table.layout == "C" else None
+    return (Lanes(table.dtype)(table, places, types.intp), emit) if table.layout == places.layout == "C" else None
 
 
 def _counting(_context: Any, _first: Any) -> Any:
@@ -142,12 +157,32 @@ def _counting(_context: Any, _first: Any) -> Any:
     return words(words), lambda _, builder, _signature, args: builder.add(args[0], _constant(64, [*range(WIDTH)]))
 
 
+def shuffling(*picks: int) -> Callable[[Any, Any], Any]:
+    """A function of two lanes of words, which moves their 32-bit halves.
+
+    Two neighbouring lanes have the halves 0 to 3 in the first argument and 4 to 7 in the second, the low ones first.
+    The same two lanes of the result have the four halves that `picks` names.
+    """
+    words, halves = Lanes(types.uint64), ir.VectorType(ir.IntType(32), 2 * WIDTH)
+    order = halves([first + pick % 4 + pick // 4 * 2 * WIDTH for first in range(0, 2 * WIDTH, 4) for pick in picks])
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        a, b = (builder.bitcast(each, halves) for each in args)
+        return builder.bitcast(builder.shuffle_vector(a, b, order), args[0].type)
+
+    def shuffle(_context: Any, _a: Any, _b: Any) -> Any:
+        return words(words, words), emit
+
+    return intrinsic(shuffle)
+
+
 def _times_sign(_context: Any, lanes: Any, _of: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         values, of = args
-        zero, one = of.type(None), of.type([1.0] * WIDTH)
-        sign = call(builder, f"llvm.copysign.v{WIDTH}f64", of.type, one, of)
-        return builder.fmul(values, builder.select(builder.fcmp_unordered("!=", of, zero), sign, zero))
+        zero, sign_bit = of.type(None), _constant(64, [1 << 63] * WIDTH)
+        signs = builder.and_(builder.bitcast(of, sign_bit.type), sign_bit)
+        flipped = builder.bitcast(builder.xor(builder.bitcast(values, sign_bit.type), signs), of.type)
+        return builder.select(builder.fcmp_unordered("!=", of, zero), flipped, zero)
 
     return lanes(lanes, lanes), emit
 
@@ -156,9 +191,12 @@ load: Callable[[Any, int, int], Any] = intrinsic(_load)
 """`load(array, row, run)` is `array[row, run : run + WIDTH]`, with zeros past the end of the row."""
 store: Callable[[Any, int, int, Any], None] = intrinsic(_store)
 """`store(array, row, run, lanes)` writes them there, but none past the end of the row."""
-look_up: Callable[[Any, Any], Any] = intrinsic(_look_up)
-"""`look_up(table, places)` is `table[places]`."""
+load_whole: Callable[[Any, int, int], Any] = intrinsic(_load_whole)
+store_whole: Callable[[Any, int, int, Any], None] = intrinsic(_store_whole)
+"""These two require that the row has all the lanes. They have no branch, so the compiler can reorder around them."""
+look_up: Callable[[Any, Any, int], Any] = intrinsic(_look_up)
+"""`look_up(table, places, run)` is `table[places[0, run : run + WIDTH]]`. The row must have all those places."""
 counting: Callable[[int], Any] = intrinsic(_counting)
 """`counting(first)` is the words first, first + 1, and so on."""
 times_sign: Callable[[Any, Any], Any] = intrinsic(_times_sign)
-"""`times_sign(lanes, of)` is `lanes * sign(of)`."""
+"""`times_sign(lanes, of)` is `lanes * sign(of)`, if the lanes are nan wherever `of` is."""

@@ -7,6 +7,7 @@ from tailproof_reference.kernels.jit import fma, inline, kernel
 from tailproof_reference.kernels.lanes import WIDTH, load, store, times_sign
 
 _TILE = 5  # rows of a product whose sums fill the registers
+_STRETCH = 16 * WIDTH  # runs that one product finishes before the other starts, which then need not wait
 
 
 def tiled(matrix: Floats) -> Floats:
@@ -27,16 +28,24 @@ def _product(tiles: Floats, tile: int, x: Floats, run: int) -> tuple[float, ...]
 
 
 @kernel
-def subgradient(vectors: Floats, back: Floats, targets: Floats, x: Floats) -> Floats:
-    """`vectors` is A, `(m, d)`, `back` is (2 / m) A.T, and `targets` is the column b, all `tiled`."""
-    signed, out = np.empty((len(vectors) * _TILE, WIDTH)), np.empty((len(back) * _TILE, x.shape[1]))
-    for run in range(0, x.shape[1], WIDTH):
+def subgradient(vectors: Floats, back: Floats, targets: Floats, x: Floats, plus: Floats) -> Floats:
+    """`vectors` is A, `(m, d)`, `back` is (2 / m) A.T, and `targets` is the column b, all `tiled`.
+
+    `plus` is added to the result. It has the shape of x, or no rows.
+    """
+    runs = x.shape[1]
+    signed, out = np.empty((len(vectors) * _TILE, _STRETCH)), np.empty((len(back) * _TILE, runs))
+    for first in range(0, runs, _STRETCH):
+        count = min(_STRETCH, runs - first)
         for tile in range(len(vectors)):
-            for k, z in enumerate(_product(vectors, tile, x, run)):
-                store(signed, tile * _TILE + k, 0, times_sign(z, fma(z, z, -targets[tile, 0, k])))
+            for r in range(0, count, WIDTH):
+                for k, z in enumerate(_product(vectors, tile, x, first + r)):
+                    store(signed, tile * _TILE + k, r, times_sign(z, fma(z, z, -targets[tile, 0, k])))
         for tile in range(len(back)):
-            for k, entry in enumerate(_product(back, tile, signed, 0)):
-                store(out, tile * _TILE + k, run, entry)
+            for r in range(0, count, WIDTH):
+                for k, entry in enumerate(_product(back, tile, signed, r)):
+                    j = tile * _TILE + k
+                    store(out, j, first + r, entry + load(plus, j, first + r) if j < len(plus) else entry)
     return out[: len(x)]
 
 

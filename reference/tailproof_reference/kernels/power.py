@@ -16,7 +16,7 @@ LARGEST_EXPONENT = 10
 """The relative error is a few eps for a in (-1, 1], and doubles with each further unit of a."""
 
 _TERMS, _TAYLOR_TERMS = 20, 48  # each Chebyshev term gains a factor of 5.8, and each Taylor term one of 3
-_MANTISSA, _ONE_BITS = 2**52 - 1, 1023 << 52
+_MANTISSA, _TWO_BITS = 2**52 - 1, 1024 << 52
 
 
 @lru_cache(maxsize=256)
@@ -40,15 +40,15 @@ def polynomial(power: Floats) -> tuple[float, ...]:
 
 
 @inline
-def variable(x: float) -> tuple[float, float]:
-    """The polynomial's variable s = 2m - 3, and its fourth power."""
-    s = fma(2.0, as_float(as_bits(x) & U(_MANTISSA) | U(_ONE_BITS)), -3.0)
-    return s, (s * s) * (s * s)
+def variable(x: float) -> float:
+    """The polynomial's variable s = 2m - 3."""
+    return as_float(as_bits(x) & U(_MANTISSA) | U(_TWO_BITS)) + -3.0
 
 
 @inline
-def of_mantissa(c: Floats | tuple[float, ...], s: float, s4: float) -> float:
+def of_mantissa(c: Floats | tuple[float, ...], s: float) -> float:
     """m^a, where `c` is the table or its `polynomial`."""
+    s4 = (s * s) * (s * s)
     q3, q2, q1, q0 = c[0], c[1], c[2], c[3]  # four chains, which the processor overlaps
     for k in range(4, _TERMS, 4):
         q3, q2, q1, q0 = fma(q3, s4, c[k]), fma(q2, s4, c[k + 1]), fma(q1, s4, c[k + 2]), fma(q0, s4, c[k + 3])
@@ -68,5 +68,4 @@ def raise_to(power: Floats, row: Floats, scratch: Floats) -> None:
     for r in range(row.size):
         scratch[r] = power[place(row[r])]
     for r in range(row.size):
-        s, s4 = variable(row[r])
-        row[r] = scratch[r] * of_mantissa(c, s, s4)
+        row[r] = scratch[r] * of_mantissa(c, variable(row[r]))

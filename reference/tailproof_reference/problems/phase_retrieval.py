@@ -20,6 +20,7 @@ PROX_TOLERANCE = 1e-6
 """The prox is certified to this distance times max(1, |x|). Rounding in the duality gap puts a floor near 1e-7."""
 
 _MOST_SWEEPS = 1_000_000  # a typical point takes ten; many kinks meeting near the prox take thousands
+_NOTHING = np.empty((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +58,12 @@ class PhaseRetrieval(WeaklyConvex):
     def value(self, x: Points) -> Floats:
         return np.abs((x @ self.vectors.T) ** 2 - self.targets).mean(axis=1)
 
-    def subgradient(self, x: Points) -> Points:
+    def subgradient(self, x: Points, plus: Points | None = None) -> Points:
         if x.shape[1:] != (self.dimension,):
             raise ValueError(f"x must have shape (runs, {self.dimension}), got {x.shape}")
-        return phase_retrieval.subgradient(*self._tiled, columns(x)).T
+        if plus is not None and plus.shape != x.shape:
+            plus = np.broadcast_to(plus, x.shape)
+        return phase_retrieval.subgradient(*self._tiled, columns(x), _NOTHING if plus is None else columns(plus)).T
 
     def certified_prox(self, x: Points, weight: float, tolerance: float = PROX_TOLERANCE) -> tuple[Points, Floats]:
         """The prox, and for each run a bound on its distance from the exact one, which aims at `tolerance`.

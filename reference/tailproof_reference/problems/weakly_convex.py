@@ -3,6 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from functools import cached_property
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -99,6 +101,8 @@ class Noisy(OnObjective):
         return None if self.noise is None else self.noise.mean(source, self.objective.dimension, n)
 
     def gradient(self, x: Points, noise: Points | None) -> Points:
+        if self._objective_adds_noise:
+            return self.objective.subgradient(x, plus=noise)  # type: ignore[call-arg]
         gradient = self.objective.subgradient(x)
         if noise is not None:
             gradient += noise
@@ -107,3 +111,8 @@ class Noisy(OnObjective):
     def sample_value(self, x: Points, noise: Points | None) -> Floats:
         """f(x) + <noise, x>, which can be negative: a model that is cut off at 0 does not suit it."""
         return self.objective.value(x) + (0.0 if noise is None else dot(noise, x)[:, 0])
+
+    @cached_property
+    def _objective_adds_noise(self) -> bool:
+        """A `subgradient` that takes `plus` adds it on the way, which spares a pass over memory."""
+        return "plus" in signature(self.objective.subgradient).parameters
