@@ -5,8 +5,11 @@ import itertools
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from pathlib import Path
+from subprocess import PIPE, Popen
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
@@ -16,6 +19,17 @@ import tailproof
 from . import peers, w1, workloads
 
 _AGREEMENT = 0.05  # between the contenders' medians, which differ by about 0.01 through their noise alone
+_PYTHON, _ITS_SUITES = ".venv/bin/python", {"PYTHONPATH": "suites"}
+_TAKING_TURNS = """
+import sys, time
+from benchmarks import w1
+
+work = w1.through_tailproof("reference.clip-sgd", *map(int, sys.argv[1:]))
+for _ in sys.stdin:
+    start = time.process_time()
+    work()
+    print(time.process_time() - start, flush=True)
+"""
 
 
 @tailproof.implements("clip-sgd", batched=True)
@@ -27,14 +41,21 @@ def plain_numpy(oracle: Any, x: Any, *, step: Any, threshold: Any) -> Iterator[A
         yield x
 
 
+class Elsewhere(NamedTuple):
+    """What a contender returns if another process did its work."""
+
+    seconds: float
+
+
 def race(contenders: Mapping[str, Callable[[], Any]], rounds: int, units: int) -> dict[str, float]:
     """CPU nanoseconds for each unit of work. An untimed first round does all the compiling."""
     best = dict.fromkeys(contenders, np.inf)
     for timed in range(rounds + 1):
         for name, work in contenders.items():
             start = time.process_time()
-            work()
-            best[name] = min(best[name], (time.process_time() - start) / units * 1e9) if timed else np.inf
+            result = work()
+            seconds = result.seconds if isinstance(result, Elsewhere) else time.process_time() - start
+            best[name] = min(best[name], seconds / units * 1e9) if timed else np.inf
     return best
 
 
@@ -70,6 +91,46 @@ def ensembles(runs: int, steps: int, rounds: int) -> None:
     print(f"ensemble: {ours:.0f} ns per step, fastest peer {peer:.0f}, ratio {peer / ours:.2f}")
 
 
+def against(checkout: Path, runs: int, steps: int, rounds: int) -> None:
+    """The other checkout runs in its own environment. Its process shares this one's core, and works only in turn."""
+    command = [str(checkout.absolute() / _PYTHON), "-c", _TAKING_TURNS, str(runs), str(steps)]
+    with Popen(command, stdin=PIPE, stdout=PIPE, bufsize=0, cwd=checkout, env=os.environ | _ITS_SUITES) as child:
+
+        def turn() -> Elsewhere:
+            assert child.stdin
+            assert child.stdout
+            with suppress(BrokenPipeError):
+                child.stdin.write(b"\n")
+            if not (seconds := child.stdout.readline()):
+                raise SystemExit(f"W1 does not run in {checkout}")
+            return Elsewhere(float(seconds))
+
+        contenders = {"ours": w1.through_tailproof("reference.clip-sgd", runs, steps), "theirs": turn}
+        ours, theirs = race(contenders, 3 * rounds, runs * steps).values()
+    print(f"against {checkout}: {ours:.1f} ns per step here, {theirs:.1f} there, ratio {theirs / ours:.2f}")
+
+
+def parts(runs: int, rounds: int) -> None:
+    """The passes of a step, each alone and on the arrays of one block."""
+    import tailproof.simulation.ensemble  # noqa: F401  # which makes the allocator keep freed arrays
+    from tailproof_reference import noise, primitives, problems, randomness
+    from tailproof_reference.domains import Box
+
+    source, law, box = randomness.Source(1, range(runs)), noise.Pareto(w1.TAIL_INDEX), Box(w1.RADIUS)
+    objective, shifts = problems.PhaseRetrieval(w1.VECTORS, w1.TARGETS), law.sample(source, w1.DIMENSION).T
+    x, total = box.project(shifts), np.zeros_like(shifts)
+    contenders = {
+        "random bits": partial(source.words, w1.DIMENSION),
+        "noise, with its bits": partial(law.sample, source, w1.DIMENSION),
+        "subgradient plus noise": partial(objective.subgradient, x, shifts),
+        "clip, step and projection": lambda: box.project(x - 0.01 * primitives.clip(shifts, w1.threshold(1))),
+        "average": partial(np.add, total, x, out=total),
+    }
+    repeated = {name: workloads.repeated(call, 1, 10) for name, call in contenders.items()}
+    for name, nanoseconds in race(repeated, 3 * rounds, 10 * runs).items():
+        print(f"part of a step, {name}: {nanoseconds:.1f} ns")
+
+
 def libraries(runs: int, steps: int, rounds: int) -> None:
     contenders = {name: w1.through_tailproof(name, runs, steps) for name in ("torch.clip-sgd", "optax.clip-sgd")}
     for name, nanoseconds in race(contenders, rounds, runs * steps).items():
@@ -82,7 +143,10 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=w1.STEPS)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--adapters", action="store_true", help="also time the adapters; needs the torch extra")
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="also time that checkout's reference")
     options = parser.parse_args()
+    if options.against and not (options.against / _PYTHON).exists():
+        parser.error(f"{options.against} has no {_PYTHON}: run `make check` there first")
     if min(options.runs, options.steps, options.rounds) < 1 or options.runs % 1000:
         parser.error("the counts must be positive, and the runs a multiple of 1000")
     if hasattr(os, "sched_setaffinity"):  # before JAX loads, since it sizes its thread pool from this
@@ -92,6 +156,9 @@ def main() -> None:
     print(f"prox: {prox / 1000:.1f} us per point at d = 10")
     if options.adapters:
         libraries(options.runs, options.steps, options.rounds)
+    parts(min(options.runs, w1.RUNS), options.rounds)
+    if options.against:
+        against(options.against, options.runs, options.steps, options.rounds)
     ensembles(options.runs, options.steps, options.rounds)
 
 
