@@ -1,6 +1,7 @@
 # Needs Python 3.11 or later. Everything is installed into .venv.
 PYTHON ?= python3
 PORT ?= 8080
+RESOLUTION ?= lowest-direct
 BIN := .venv/bin
 # The pinned versions have wheels up to Python 3.14. A later Python gets the newest ones.
 PINS = $(shell $(BIN)/python -c 'import sys; print("--constraint constraints.txt" * (sys.version_info < (3, 15)))')
@@ -12,7 +13,7 @@ READY := .venv/.installed .venv/.kernels
 # Each worker process would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: check test test-extras test-wheel test-install faults calibrate mutants lint bench bench-compare bench-smoke record regressions regressions-demo history survey tables
+.PHONY: check test test-extras test-wheel test-install test-versions faults calibrate mutants lint bench bench-compare bench-smoke record regressions regressions-demo history survey tables
 
 check: $(READY) ## The conformance suite on the reference. More options: make check ARGS="--profile standard"
 	$(BIN)/tailproof check $(ARGS)
@@ -28,6 +29,14 @@ test-wheel: $(READY) ## The built wheel and its pinned dependencies, in a new en
 
 test-install: $(READY) ## From a wheel and from a git URL. On another Python: make test-install PYTHON=python3.14
 	PYTHON=$(PYTHON) $(BIN)/pytest -m install $(ARGS)
+
+# The lowest declared versions, which pip cannot choose. The newest: RESOLUTION=highest PYTHON=python3.15
+test-versions: .venv/.installed ## A tour of every command in a new environment. With extras: EXTRAS="optax torch"
+	$(INSTALL) uv
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON) .venv/versions
+	$(BIN)/uv pip install --python .venv/versions --resolution $(RESOLUTION) --requirements pyproject.toml $(EXTRAS:%=--extra %)
+	$(BIN)/uv pip install --quiet --python .venv/versions --reinstall-package tailproof . pytest
+	.venv/versions/bin/pytest -m 'not slow' tests/test_tour.py tests/harness/adapters/test_platforms.py $(ARGS)
 
 bench: $(READY) .venv/.bench ## The vectorized core beside tuned peers
 	OPENBLAS_NUM_THREADS=1 PYTHONPATH=suites $(BIN)/python -m benchmarks.race $(ARGS)
