@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 from math import inf
 from typing import Any, TypeAlias
@@ -189,7 +189,12 @@ class Algorithm:
 
     def drawn_arguments(self, long: bool) -> SearchStrategy[Arguments]:
         """Values of its arguments from their whole ranges, for a short run or a long one."""
-        return drawn(self.arguments, long).map(self.legal)
+        return self._drawn_arguments[long]
+
+    @cached_property
+    def _drawn_arguments(self) -> list[SearchStrategy[Arguments]]:
+        """Hypothesis validates each new strategy, which takes longer than a draw."""
+        return [drawn(self.arguments, long).map(self.legal) for long in (False, True)]
 
 
 @dataclass(frozen=True)

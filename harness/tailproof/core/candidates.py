@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from tailproof.cases.case import Case
 from tailproof.core.algorithms import Algorithm, Deviation, Theorem, Variant, defined_at_zero
 from tailproof.core.capabilities import Capability
 from tailproof.core.features import Feature
-from tailproof.core.oracles import Call, OneRun, RecordingOracle, Script, StepOracle, mean_answer
+from tailproof.core.oracles import Call, OneRun, RecordingOracle, Script, ScriptedOracle, StepOracle, mean_answer
 from tailproof.core.training_loop import TrainingLoop
 from tailproof.errors import CandidateError, UsageError, users_frames
 from tailproof_reference.interfaces import Arguments, Implementation, Points
@@ -236,4 +237,5 @@ class Candidate:
 
     def path(self, case: Case, script: Script | None = None) -> Points:
         """The iterates x[2], x[3], ... of a case, as one array `(steps, runs, d)`."""
-        return np.array([step.after for step in self.record(case, script)])
+        oracle = ScriptedOracle(case.problem, case.key, range(len(case.start)), script or case.altered)
+        return np.array([x.copy() for x in islice(self.iterates(oracle, case.start, case.parameters), case.steps)])

@@ -58,19 +58,29 @@ def mean_answer(calls: Iterable[Call]) -> Points:
     return np.sum([call.answer * (call.sample.size / total) for call in distinct], axis=0)
 
 
-class RecordingOracle(StepOracle):
-    """An oracle that passes every answer through a script, and logs copies that the candidate cannot modify."""
+class ScriptedOracle(StepOracle):
+    """An oracle that passes every answer through a script."""
 
     def __init__(self, problem: StochasticProblem, key: int, runs: range, script: Script) -> None:
         super().__init__(problem, key, runs)
         self._script = script
-        self.calls: list[Call] = []
 
     def evaluate(self, channel: str, point: Points, sample: Sample) -> Points:
         answer = super().evaluate(channel, point, sample)
         if channel != "value":  # scripts are written for gradients, and any candidate may also read the loss
             answer = self._script(self.step, channel, answer)
-        answer = np.array(answer, dtype=np.float64, order="F")
+        return np.array(answer, dtype=np.float64, order="F")
+
+
+class RecordingOracle(ScriptedOracle):
+    """It also logs copies of each query and answer, which the candidate cannot modify."""
+
+    def __init__(self, problem: StochasticProblem, key: int, runs: range, script: Script) -> None:
+        super().__init__(problem, key, runs, script)
+        self.calls: list[Call] = []
+
+    def evaluate(self, channel: str, point: Points, sample: Sample) -> Points:
+        answer = super().evaluate(channel, point, sample)
         self.calls.append(Call(channel, sample, np.array(point, dtype=np.float64), answer.copy()))
         return answer
 

@@ -37,6 +37,7 @@ class Planned:
     """The candidate derives its step sizes, and the check sets its own."""
     named: bool
     """The user named this very check, so it runs whatever its cost."""
+    shared_cases: str | None
 
     def on(self, target: Target) -> "Planned":
         return replace(self, task=replace(self.task, target=target))
@@ -145,4 +146,5 @@ def _costed(task: Task, candidate: Candidate, claim: Claim, *, named: bool) -> P
         unproven=claim.unproven,
         own_schedule=bool(task.kind in STATISTICAL_KINDS and candidate.theorem and not claim.theorem),
         named=named,
+        shared_cases=claim.check.shared_cases,
     )

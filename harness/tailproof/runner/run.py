@@ -149,7 +149,7 @@ def jobs_of(planned: Iterable[Planned]) -> dict[str, Job]:
 def _job(planned: Planned) -> Job:
     task = planned.task
     job = task.target.job(task.check, task.run, planned.seconds, planned.time_limit)
-    return job._replace(family=task.target.name * (task.kind == "property"))
+    return job._replace(family=f"{task.target.name} {planned.shared_cases}") if planned.shared_cases else job
 
 
 def results_of(dispatch: Dispatcher, planned: Iterable[Planned], answers: Mapping[Any, Any]) -> tuple[Result, ...]:

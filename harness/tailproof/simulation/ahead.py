@@ -18,17 +18,22 @@ from tailproof_reference.noise import Law, Noise
 from tailproof_reference.randomness import BatchTooLargeError, Source
 
 _MOST_ENTRIES = 2**14  # of the draws of one call, which then stay in the cache
-_FEWEST_DRAWS, _MOST_DRAWS = 4, 128  # in one call. The number doubles, so that a short run leaves few unused.
+_FEWEST_DRAWS, _MOST_DRAWS = (
+    8,
+    128,
+)  # in one call. The number doubles while the requests are the expected ones.
+_CALLS_A_RUN = 8  # at least, since a part of the last call's noise is for steps that never come
 _REMEMBERED = 6  # requests, in which a stride is looked for: three steps of two channels with noise of one shape
 
 
-def drawing_ahead(problem: Any) -> Any:
-    """A copy of the problem for one oracle, with the same answers. Its laws of noise work ahead of the requests."""
-    parts = vars(problem) if _is_built_in(problem) else {}
+def drawing_ahead(problem: Any, steps: int) -> Any:
+    """A copy of the problem for one oracle and so many steps. Its answers are the same, and its laws work ahead."""
+    most = min(steps // _CALLS_A_RUN, _MOST_DRAWS)
+    parts = vars(problem) if most >= _FEWEST_DRAWS and _is_built_in(problem) else {}
     laws = {name: each for name, each in parts.items() if isinstance(each, Law | Noise) and _is_built_in(each)}
     if laws:
         problem = copy(problem)
-        vars(problem).update({name: _Ahead(each) for name, each in laws.items()})
+        vars(problem).update({name: _Ahead(each, most) for name, each in laws.items()})
     return problem
 
 
@@ -41,8 +46,8 @@ def _is_built_in(part: Any) -> bool:
 class _Ahead:
     """Once three like requests have evenly spaced draw numbers, it expects that more will follow at that stride."""
 
-    def __init__(self, law: Law | Noise) -> None:
-        self._law = law
+    def __init__(self, law: Law | Noise, most_draws: int) -> None:
+        self._law, self._most_draws = law, most_draws
         # The address of a request is its key, its rows, its batch size and its draw number.
         self._ready: dict[tuple[int, ...], Floats] = {}
         self._expected: list[tuple[tuple[int, ...], range]] = []
@@ -53,7 +58,7 @@ class _Ahead:
         return self._drawn(source, rows, n) if ready is None else ready
 
     def _drawn(self, source: Source, rows: int, n: int) -> Floats:
-        most = min(_MOST_ENTRIES // (rows * len(source.runs)), _MOST_DRAWS)
+        most = min(_MOST_ENTRIES // (rows * len(source.runs)), self._most_draws)
         is_worth_it = most >= _FEWEST_DRAWS and type(source) is Source  # another kind of source has words of its own
         if is_worth_it and (draws := self._foreseen((source.key, rows, n), source.draw)[:most]):
             with suppress(BatchTooLargeError):

@@ -14,6 +14,7 @@ from tailproof.core.candidates import Candidate
 from tailproof.core.oracles import StepOracle
 from tailproof.simulation.ahead import drawing_ahead
 from tailproof_reference.interfaces import Floats, Points
+from tailproof_reference.kernels.jit import kernel
 
 _BLOCK_ENTRIES = 100_000  # entries of x in one block of runs: enough to hide Python's overhead, yet within the cache
 _MEASURED_ENTRIES = 36_000  # the most entries of several iterates that are measured in one call
@@ -59,7 +60,7 @@ def simulate(candidate: Candidate, trial: Trial, key: int, runs: int) -> Ensembl
     def together(block: range) -> Iterator[Points]:
         nonlocal oracle
         oracle, start = (
-            StepOracle(drawing_ahead(instance.problem), key, block),
+            StepOracle(drawing_ahead(instance.problem, trial.iterates), key, block),
             np.tile(instance.start, (len(block), 1)),
         )
         served.append((len(block), oracle.evaluations))
@@ -105,18 +106,24 @@ def steps_to(goal: float, progress: Callable[[Points], Floats]) -> Score:
 
     def score(iterates: Iterator[Points]) -> Floats:
         before = progress(next(iterates))
-        times, goals, left = np.full(len(before), np.inf), np.full(len(before), goal), len(before)
+        times = np.full(len(before), np.inf)
         for done, x in enumerate(iterates):
-            now = progress(x)
-            if len(arrived := (now >= goals).nonzero()[0]):
-                times[arrived] = done + (goal - before[arrived]) / (now[arrived] - before[arrived])
-                goals[arrived], left = np.nan, left - len(arrived)
-                if not left:
-                    break
-            before = now
+            if not _note_arrivals(before, before := progress(x), float(goal), done, times):
+                break
         return times.round(4)  # so that steps of a fixed length give ties, however they round
 
     return score
+
+
+@kernel
+def _note_arrivals(before: Floats, now: Floats, goal: float, done: int, times: Floats) -> int:
+    """Set the time of each run that has first reached the goal in the step after `done`. Return how many have not."""
+    left = 0
+    for r in range(times.size):
+        arrives = (now[r] >= goal) & (times[r] == np.inf)
+        times[r] = done + (goal - before[r]) / (now[r] - before[r]) if arrives else times[r]
+        left += times[r] == np.inf
+    return left
 
 
 def _measured(measure: Callable[[Points], Floats], iterates: Iterator[Points]) -> Iterator[Floats]:

@@ -113,11 +113,11 @@ class _Splitter:
     def _chains(self, seeds: ChosenNoise, threshold: float) -> _SplittingRound | None:
         """Run the chains. Return None if the seeds no longer exceed the threshold, as for a randomized candidate."""
         noise = self._movable(seeds, threshold)
-        scores = self._scores_on(noise)
-        if np.mean(scores > threshold) < 0.99:  # reordered runs may round differently, which flips a few
-            return None
-        states, worst, worst_scores = [scores], noise, scores
-        cuts = noise.spike_sizes(self._rng.uniform(*_SHARE_ABOVE_CUTOFF, len(noise)))
+        states, worst, cuts = (
+            list[Floats](),
+            noise,
+            noise.spike_sizes(self._rng.uniform(*_SHARE_ABOVE_CUTOFF, len(noise))),
+        )
         for turn in range(_CHAIN_LENGTH - 1):
             uncut = (np.arange(len(noise)) + turn) % _UNCUT_EVERY == 0
             key, own_cuts = int(self._rng.integers(2**62)), np.where(uncut, np.inf, self._rng.permutation(cuts))
@@ -125,7 +125,13 @@ class _Splitter:
             if self._trial.timed:  # noise after the threshold's step cannot affect acceptance, so it is drawn anew
                 moved = replace(moved, runs=self._unused_run + np.arange(len(noise)))
                 self._unused_run += len(noise)
-            tried = self._scores_on(moved)
+            if states:
+                tried = self._scores_on(moved)
+            else:  # the seeds are run again beside their first move, since a step costs more than its runs
+                scores, tried = np.split(self._scores_on(noise.joined(moved)), 2)
+                if np.mean(scores > threshold) < 0.99:  # reordered runs may round differently, which flips a few
+                    return None
+                states, worst_scores = [scores], scores
             kept = tried > threshold
             noise, scores = noise.replaced(kept, moved), np.where(kept, tried, scores)
             self._move_share = min(self._move_share * math.exp(2 * (kept[uncut].mean() - _ACCEPTANCE_RATE)), 1.0)

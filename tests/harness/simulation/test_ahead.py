@@ -30,7 +30,7 @@ REQUESTS = {
 @pytest.mark.parametrize("requests", REQUESTS.values(), ids=REQUESTS)
 @pytest.mark.parametrize("runs", [range(3, 4), range(5, 16)])
 def test_drawing_ahead_changes_no_bit(problem, requests, runs):
-    ahead = drawing_ahead(problem)
+    ahead = drawing_ahead(problem, 1000)
     for draw, size in requests:
         noise = ahead.draw(source := Source(7, runs, draw), size)
         assert np.array_equal(noise, problem.draw(source, size))
@@ -41,7 +41,7 @@ def test_drawing_ahead_changes_no_bit(problem, requests, runs):
 def test_a_law_is_called_for_few_of_the_draws(requests, monkeypatch):
     calls, stable = [], variates.stable
     monkeypatch.setattr(variates, "stable", lambda *given: calls.append(given) or stable(*given))
-    ahead = drawing_ahead(SineFamily.planar(Stable(1.5)))
+    ahead = drawing_ahead(SineFamily.planar(Stable(1.5)), 1000)
     for draw, size in REQUESTS[requests]:
         ahead.draw(Source(7, range(8), draw), size)
     assert 0 < len(calls) < len(REQUESTS[requests]) / 3
@@ -55,6 +55,6 @@ class OwnGenerator(Gaussian):
 
 def test_a_users_law_is_asked_for_one_draw_at_a_time():
     problem = Noisy(Huber(), Independent(OwnGenerator()))
-    ahead = drawing_ahead(problem)
+    ahead = drawing_ahead(problem, 1000)
     for source in (Source(7, range(3, 5), draw) for draw in range(20)):
         assert np.array_equal(ahead.draw(source, 1), problem.draw(source, 1))

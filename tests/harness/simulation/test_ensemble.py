@@ -39,7 +39,7 @@ def test_memory_does_not_grow_with_the_steps():
             tracemalloc.stop()
 
     peak(5)
-    assert peak(2000) < 1.2 * peak(20)
+    assert peak(3000) < 1.2 * peak(100)
 
 
 @pytest.mark.parametrize("length", [4, 35, 36, 67, 100])

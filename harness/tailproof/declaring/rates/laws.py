@@ -1,6 +1,7 @@
 """Laws of noise that the drawn rates need beyond those of the reference."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,7 +47,8 @@ class SkewedWeibull(Law):
     def unit_moment(self, p: float) -> float:
         if p == 2:
             return math.gamma(1 + 2 * self.theta) / 16**self.theta - self._mean**2
-        return float(scipy.stats.expon.expect(lambda e: abs((e / 4) ** self.theta - self._mean) ** p))
+        theta, mean = self.theta, self._mean
+        return _integral(lambda e: abs((e / 4) ** theta - mean) ** p * math.exp(-e), 4 * mean ** (1 / theta))
 
     @property
     def _mean(self) -> float:
@@ -73,5 +75,13 @@ class InverseGaussian(Law):
         if p == 2:
             return 1.0
         variance = (self.skewness / 3) ** 2
-        law = scipy.stats.invgauss(variance, scale=1 / variance)
-        return float(law.expect(lambda x: abs(x - 1) ** p)) / variance ** (p / 2)
+
+        def density(x: float) -> float:
+            return math.exp(-((x - 1) ** 2) / (2 * variance * x)) / math.sqrt(2 * math.pi * variance * x**3)
+
+        return _integral(lambda x: abs(x - 1) ** p * density(x), 1) / variance ** (p / 2)
+
+
+def _integral(integrand: Callable[[float], float], kink: float) -> float:
+    """From 0 to infinity. The `expect` of scipy.stats would take a hundred times as long."""
+    return sum(scipy.integrate.quad(integrand, *ends)[0] for ends in ((0, kink), (kink, math.inf)))

@@ -62,7 +62,11 @@ class Descent:
         return _LARGE_DRAW * ((self.lead + 1) * _ITS_CHANCE / deltas) ** (1 / self.tail_index)
 
     def progress(self, x: Floats) -> Floats:
-        return np.dot(x, -self.slope.exact_gradient)
+        return x.dot(self._downhill)
+
+    @cached_property
+    def _downhill(self) -> Floats:
+        return -self.slope.exact_gradient
 
     def arguments(self, declared: Mapping[str, Argument], usual: Arguments) -> Arguments:
         return {
