@@ -214,12 +214,14 @@ def find_counterexample(
     *,
     count: int,
     shrinks: int,
+    drawn: int = 0,
     planned: Iterable[Case] = (),
     fit: Callable[[Case], Case] = lambda case: case,
 ) -> Counterexample | None:
     """The smallest case about which `judge` has a complaint, or in which the candidate breaks down.
 
-    Each drawn case goes through `fit`. The `planned` cases come last, and are taken as they are.
+    Each drawn case goes through `fit`. The `planned` cases come last, and are taken as they are. If `count` is less
+    than `drawn`, its cases are the first of that many, which other checks can then share.
     """
     last: Counterexample | None = None
 
@@ -237,11 +239,13 @@ def find_counterexample(
     if context.stored:
         is_bad(context.stored)
         return last
-    if strategy is None or not any(is_bad(fit(case)) for case in tried(strategy, count=count, seed=context.key)):
+    drawn = max(drawn, count)
+    generated = [] if strategy is None else tried(strategy, count=drawn, seed=context.key)[:count]
+    if strategy is None or not any(is_bad(fit(case)) for case in generated):
         any(is_bad(case) for case in planned)
     elif shrinks and context.profile.explains:
         # Hypothesis seldom shrinks its way down from many dimensions, so cases with few get the first chance.
-        search = partial(smallest, _mapped(strategy, fit), count=count, seed=context.key, shrinks=shrinks)
+        search = partial(smallest, _mapped(strategy, fit), count=drawn, seed=context.key, shrinks=shrinks)
         if not search(lambda case: case.start.shape[1] <= _READABLE and is_bad(case)):
             search(is_bad)
     return last

@@ -38,9 +38,13 @@ class Property(Check):
     requires: Capability = Capability.NONE
     warn_only: bool = False
     """Whether the property concerns unusual use, so that a violation is only a warning."""
-    fewer_cases: bool = False
-    """Halve the number of cases in the quick profile, where most of the time goes to generating them."""
+    quick_cases: int | None = None
+    """Fewer cases for the quick profile, if a fault shows in a good share of them."""
 
+    SOME: ClassVar[int] = 30
+    """The `quick_cases` for a fault that shows in one case of three or four."""
+    FEW: ClassVar[int] = 20
+    """Those for a fault that shows in most cases. They are the first of `SOME`, so that one draw serves both."""
     SLACK: ClassVar[float] = SLACK
     """The relative tolerance."""
     UNITS: ClassVar[float] = 64.0
@@ -66,8 +70,8 @@ class Property(Check):
             return Finding(verdict, summary, violation, data=data) if violation else None
 
         strategy = _at_own_scale(cases(candidate))
-        count = context.profile.cases // (4 if self.fewer_cases and not context.profile.every_claim else 2)
-        found = find_counterexample(strategy, judge, context, count=count, shrinks=_SHRINKS)
+        count = self.quick_cases if self.quick_cases and not context.profile.every_claim else context.profile.cases // 2
+        found = find_counterexample(strategy, judge, context, count=count, drawn=self.SOME, shrinks=_SHRINKS)
         return found.finding if found else Finding(Verdict.PASS, f"{self.statement} ({tried} cases)")
 
     @staticmethod

@@ -1,7 +1,6 @@
 """The one function with which an algorithm is declared, whether it is built in or a user's."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
 
@@ -11,7 +10,6 @@ from hypothesis.strategies import SearchStrategy
 from tailproof.cases.arguments import STANDARD_ARGUMENTS, Argument, usual_values
 from tailproof.cases.case import Case, Instance
 from tailproof.checks.edge import Scenario
-from tailproof.checks.property import Property
 from tailproof.checks.replay import replay
 from tailproof.core.algorithms import Algorithm, Convention, Deviation
 from tailproof.core.candidates import Candidate
@@ -51,7 +49,6 @@ def declare(
     legal: Callable[[Arguments], Arguments] = lambda drawn: drawn,
     problems: Callable[[Algorithm, SearchStrategy[Instance], bool], SearchStrategy[Instance]] | None = None,
     oracle_misuse: Deviation | None = None,
-    fewer_cases: bool = False,
     reads_losses: bool = False,
     matrices_only: bool = False,
     queries_iterate: bool = True,
@@ -77,7 +74,6 @@ def declare(
         legal: Moves drawn arguments into a narrower range, which may depend on the other arguments.
         problems: Changes the strategy for the problems of the step checks. Its last argument is True for long runs.
         oracle_misuse: The fault that the audit must catch. By default, one sample serves every step.
-        fewer_cases: Halve the cases of the property checks in the quick profile.
         reads_losses: The algorithm may need a sample's loss, so no library's optimizer can implement it.
         matrices_only: The algorithm treats every tensor as a matrix, so a library's optimizer is handed matrices.
         queries_iterate: The gradients are taken at the yielded iterates, so scripted gradients can drive the method.
@@ -97,9 +93,7 @@ def declare(
         if p is None:
             own = (claim for each in claims for claim in each(algorithm))
             for claim in *general_claims(algorithm, oracle_misuse or reuses_sample), *own:
-                if fewer_cases and isinstance(claim.check, Property):
-                    yield replace(claim, check=replace(claim.check, fewer_cases=True))
-                elif not (claim.dtype and (compositional or reads_losses)):  # only libraries run in other precisions
+                if not (claim.dtype and (compositional or reads_losses)):  # only libraries run in other precisions
                     yield claim
             yield from tail.claims(algorithm) if tail else ()
             yield from [Claim("rough", DERIVED, algorithm, RoughCheck(rough), rough[0].catches)] if rough else ()

@@ -29,11 +29,13 @@ def general_claims(algorithm: Algorithm, oracle_misuse: Deviation) -> Iterator[C
     for dtype in "float32", *HALF_PRECISIONS:
         yield claim(dtype, StepsInAnyPrecision(), faults.DOUBLE_STEP, dtype)
     yield claim("generated", Audit(), oracle_misuse)
-    yield claim("repeatable", Property("the same inputs give the same iterates", _unrepeatable), faults.LEAKED_COUNTER)
+    repeatable = Property("the same inputs give the same iterates", _unrepeatable, quick_cases=Property.SOME)
+    yield claim("repeatable", repeatable, faults.LEAKED_COUNTER)
     pooled = Deviation.filtered(
         "averages over the runs", algorithm.channels[-1], lambda g, *_: (g + g.mean(axis=0)) / 2
     )
-    yield claim("independent-runs", Property("no run affects another", _coupled, Capability.BATCHED), pooled)
+    independent = Property("no run affects another", _coupled, Capability.BATCHED, quick_cases=Property.FEW)
+    yield claim("independent-runs", independent, pooled)
 
 
 def _unrepeatable(candidate: Candidate, case: Case) -> Iterator[Violation]:

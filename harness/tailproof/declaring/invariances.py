@@ -53,15 +53,16 @@ class Invariances:
         require(self.symmetry in _CHANGES, "symmetry", self.symmetry, " or ".join(map(repr, _CHANGES)))
 
     def __call__(self, algorithm: Algorithm) -> Iterator[Claim]:
-        def claim(label: str, check: Property, fault: Deviation) -> Claim:
-            return Claim(label, algorithm.source, algorithm, check, fault)
+        def claim(label: str, check: Property, fault: Deviation, cases: int = Property.FEW) -> Claim:
+            return Claim(label, algorithm.source, algorithm, replace(check, quick_cases=cases), fault)
 
         if len(algorithm.channels) > 1:
             check = Property("rotating x does the same to the path", _composition_not_equivariant)
             yield claim("symmetry", check, _BIASED_JACOBIAN)
             return
         if self.projects:
-            yield claim("feasible", Property("every iterate is in the domain", _infeasible), faults.NO_PROJECTION)
+            check = Property("every iterate is in the domain", _infeasible)
+            yield claim("feasible", check, faults.NO_PROJECTION, Property.SOME)
         statement = f"{_CHANGES[self.symmetry]} does the same to the path"
         yield claim("symmetry", Property(statement, self._not_equivariant), self.catches)
         if self.units is not None:

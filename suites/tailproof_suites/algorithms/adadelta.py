@@ -67,5 +67,4 @@ ADADELTA = declare(
     rates=[rates.square_root_rate(drawn_noises.HEAVY_DIVIDED, _rule, first_horizon=256)],
     rough=[rough_guarantees.TrueSigns(power=2, speeds=_speeds), rough_guarantees.OneBitGradients()],
     tail=replace(tails.STALLS, catches=_SUMS, runs=tails.MORE_RUNS),
-    fewer_cases=True,
 )

@@ -133,6 +133,5 @@ ADAFACTOR = declare(
         formula="log(1/δ)^5",
         adapted=Descent.relative,
     ),
-    fewer_cases=True,
     gradient_power=4,  # the paper multiplies two means of squares
 )

@@ -23,5 +23,4 @@ ADAGRAD = declare(
     rates=[rates.square_root_rate(drawn_noises.VARIANCE, _rule, catches=moments.MEAN_SQUARE, domains=rates.NO_BALL)],
     rough=[rough_guarantees.GrowingDivisor()],
     tail=tails.NEVER_FORGETS,
-    fewer_cases=True,
 )

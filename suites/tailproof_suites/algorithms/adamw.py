@@ -41,5 +41,4 @@ ADAMW = moments.declare_adam_variant(
     claims=moments.exact_claims(conventional=False),
     rates=[moments.adam_rate(_rule, source=rates.NO_THEOREM)],
     tail=replace(tails.STALLS, catches=_NEVER_FORGETS),
-    fewer_cases=False,
 )

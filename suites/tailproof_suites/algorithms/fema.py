@@ -39,5 +39,4 @@ FEMA = declare(
     rates=[moments.amsgrad_rate(lambda problem: {"beta3": problem.between(1, 0.3, 0.1)})],  # low where beta2 is high
     rough=[rough_guarantees.GrowingDivisor()],
     tail=tails.NEVER_FORGETS,
-    fewer_cases=True,
 )

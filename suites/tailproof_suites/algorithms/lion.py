@@ -38,5 +38,4 @@ LION = declare(
     rates=[rates.square_root_rate(drawn_noises.HEAVY_PEAKED, _rule)],
     rough=[rough_guarantees.TrueSigns(power=0, trained={"betas": [(0.9, 0.99), (0.95, 0.98)]})],
     tail=replace(tails.STALLS, reason=tails.UPHILL_AFTER_A_SPIKE, runs=tails.MORE_RUNS),
-    fewer_cases=True,
 )

@@ -120,7 +120,6 @@ MUON = declare(
     rates=[rates.square_root_rate(drawn_noises.HEAVY_PEAKED, _rule)],
     rough=[_ROUGH],
     tail=tails.sign_walk(heavy_ball.NO_MOMENTUM, _quantiles, adapted=Descent.in_whole_steps),
-    fewer_cases=True,
     matrices_only=True,
     slack=0.1,  # in bfloat16, the iteration can be off by several percent on a matrix of one entry
 )

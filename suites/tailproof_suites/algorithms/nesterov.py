@@ -24,6 +24,5 @@ NESTEROV = heavy_ball.declare_variant(
         Invariances("rotation", units={"step": -1, "weight_decay": 1}),
     ),
     rates=[replace(heavy_ball.RATE, source=rates.OWN_RULE)],
-    fewer_cases=True,
     rough=[rough_guarantees.Subgradients(look_ahead=True)],
 )

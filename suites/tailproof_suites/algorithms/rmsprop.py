@@ -41,5 +41,4 @@ RMSPROP = declare(
     rates=[moments.adam_rate(_rule)],
     rough=moments.ROUGH,
     tail=replace(tails.STALLS, catches=_SUMS, runs=tails.MORE_RUNS),
-    fewer_cases=True,
 )

@@ -28,5 +28,4 @@ SIGNUM = declare(
     rates=[rates.square_root_rate(drawn_noises.HEAVY_PEAKED, _rule)],
     rough=[rough_guarantees.TrueSigns(power=0), _ON_SMOOTH_PROBLEMS],
     tail=tails.sign_walk(heavy_ball.NO_MOMENTUM),
-    fewer_cases=True,
 )

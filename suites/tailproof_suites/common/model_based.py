@@ -133,7 +133,6 @@ declare_variant = partial(
     problems=_problems,
     oracle_misuse=SEPARATE_LOSS_SAMPLE,
     tail=tails.WALKS_BACK,
-    fewer_cases=True,
     reads_losses=True,
 )
 drawn_rate = partial(rates.square_root_rate, drawn_noises.VARIANCE, source="")

@@ -184,7 +184,6 @@ declare_adam_variant = partial(
     rates=[adam_rate()],
     rough=ROUGH,
     tail=tails.STALLS,
-    fewer_cases=True,
 )
 
 

@@ -123,5 +123,8 @@ def exact_claims(algorithm: Algorithm) -> Iterator[Claim]:
     vast = Edge("batches of 1e40 draws", partial(_of_size, 1), True, {"batch": (10**40,) * 3})
     in_int64 = _sizes("holds batch sizes in int64", lambda sizes: tuple(np.array(sizes, dtype=np.int64)))
     yield claim("vast-batch", vast, in_int64)
-    yield claim("step-length", Property("every move is as long as the step size", _wrong_length), NO_NORMALIZATION)
-    yield claim("units", Property("the objective's units do not matter", _depends_on_units), NO_NORMALIZATION)
+    for label, statement, violations in (
+        ("step-length", "every move is as long as the step size", _wrong_length),
+        ("units", "the objective's units do not matter", _depends_on_units),
+    ):
+        yield claim(label, Property(statement, violations, quick_cases=Property.FEW), NO_NORMALIZATION)
