@@ -36,6 +36,8 @@ class Profile:
     unbatched_steps: float
     """A check with more steps than this, over all runs and oracle channels, is skipped for an unbatched candidate."""
 
+    looks_twice: bool = False
+    """Whether a costly statistical check begins with a smaller measurement, and ends there if that one passes."""
     explains: bool = True
     """Whether a failure is shrunk and diagnosed, which can take longer than finding it."""
     own_orders: bool = False
@@ -74,6 +76,7 @@ _QUICK = Profile(
     extra_points=-1,
     smallest_delta=1e-4,
     unbatched_steps=3.2e5,
+    looks_twice=True,
 )
 _THOROUGH = replace(
     _STANDARD,

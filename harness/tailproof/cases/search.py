@@ -123,6 +123,11 @@ def simplest(strategy: st.SearchStrategy[_Example]) -> _Example:
     return _drawn(strategy, 1, 0)[0]
 
 
+def one_example(strategy: st.SearchStrategy[_Example], *, seed: int) -> _Example:
+    """Return a random example. In so short a search, Hypothesis neither simplifies examples nor varies them."""
+    return _drawn(strategy, 3, seed)[-1]
+
+
 def examples(strategy: st.SearchStrategy[_Example], *, count: int, seed: int) -> list[_Example]:
     """Return varied examples, all chosen before any is run, so that the search cannot steer towards an unlucky one."""
     return _drawn(strategy, _THINNING * (count + 1), seed)[::-_THINNING][:count]

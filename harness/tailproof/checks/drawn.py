@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from hypothesis.strategies import SearchStrategy
 
 from tailproof.cases.case import Instance
-from tailproof.cases.search import examples
+from tailproof.cases.search import examples, one_example
 from tailproof.cases.storage import to_data
 from tailproof.checks.rate import Rate
 from tailproof.checks.statistical import EarlyVerdictError, severity
@@ -68,7 +68,7 @@ class DrawnCheck(Check):
         if isinstance(self.instances, SearchStrategy):
             return examples(self.instances, count=count, seed=context.key)
         keys = (derive_key(context.key, "instance", i) for i in range(count))
-        return [examples(self.strategy(i), count=1, seed=key)[0] for i, key in enumerate(keys)]
+        return [one_example(self.strategy(i), seed=key) for i, key in enumerate(keys)]
 
     def run(self, candidate: Candidate, context: Context) -> Finding:
         instances, findings = self.drawn(context), []

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from tailproof.checks.statistical import (
     EarlyVerdictError,
     bend_note,
     conclude,
+    early_pass,
     measure,
     require_horizons,
     require_margin,
@@ -24,14 +26,25 @@ from tailproof.records.results import Finding, Verdict
 from tailproof.simulation.ensemble import Ensemble, Trial
 from tailproof_reference.randomness import derive_key
 
-# A `SizedRate` reserves _CURVATURE of the margin for a bend in the slope, and takes enough runs to make the rest
-# _STANDARD_ERRORS wide: about three for the 99% interval, and three more so that correct code is seldom inconclusive.
-_CURVATURE, _STANDARD_ERRORS = 0.02, 6.25
-_FEWEST_RUNS = 32  # with fewer, a point's variance is too uncertain, and a step's overhead dominates the cost anyway
-_PILOT_ENTRIES = 2048  # runs times dimensions in the pilot, which estimates the first variance to about 20%
+_CURVATURE = 0.02  # the part of the margin that a `SizedRate` reserves for a bend in the slope
 _MOST_WORK = 6  # a point may cost this many times the stated cost, which bounds the time of an erratic candidate
 _LEAST_SPREAD = 1e-3  # the errors' relative standard deviation; noise gives 0.02 or more, and rounding far less
 _STATISTICS: dict[object, str] = {statistics.log_mean: "mean", statistics.mean_log: "geometric mean"}
+
+
+class _Sizing(NamedTuple):
+    standard_errors: float
+    """How many of the slope's fit into the rest of the margin."""
+    fewest_runs: int
+    """With fewer, a point's variance is too uncertain, and a step's overhead dominates the cost anyway."""
+    pilot_entries: int
+    """Runs times dimensions in the pilot."""
+
+
+# About three standard errors for the 99% interval, and three more so that correct code is seldom inconclusive. The
+# pilot estimates the first variance to about 20%.
+_FULL = _Sizing(6.25, 32, 2048)
+_BRIEF = _Sizing(4.6, 16, 1024)
 
 
 @dataclass(frozen=True)
@@ -53,6 +66,8 @@ class Rate(Check):
     confidence: float = CONFIDENCE
     margin: float | None = None
     """The margin on the exponent in every profile. By default it is the profile's."""
+    first_look: "Rate | None" = field(default=None, kw_only=True)
+    """A cheaper measurement of the same exponent. In the quick profile the check ends there, if that passes."""
 
     def __post_init__(self) -> None:
         require_margin(self.margin)
@@ -75,6 +90,9 @@ class Rate(Check):
         return [measure(candidate, self.trial(point), derive_key(context.key, point), runs) for point in grid]
 
     def run(self, candidate: Candidate, context: Context) -> Finding:
+        first_look = self.first_look and replace(self.first_look, confidence=self.confidence)
+        if first_look and (passed := early_pass(partial(first_look.run, candidate), context)):
+            return passed
         grid, ensembles = self.points(context.profile), self.ensembles(candidate, context)
         counts = [len(ensemble.scores) for ensemble in ensembles]
         runs = min(counts[0], counts[-1])  # the ends dominate the slope; the smaller count gives the wider interval
@@ -117,6 +135,8 @@ class SizedRate(Rate):
 
     steps: Callable[[Any], int] = int
     """The function that gives the number of steps in one run at a grid point."""
+    brief: bool = False
+    """Whether it is a first look, which can afford a wider interval since it need not decide."""
 
     def cost(self, profile: Profile) -> Cost:
         return Cost(sum(map(self.steps, self.points(profile))), profile.runs(self.runs))
@@ -124,8 +144,8 @@ class SizedRate(Rate):
     def ensembles(self, candidate: Candidate, context: Context) -> list[Ensemble]:
         grid, cost = self.points(context.profile), self.cost(context.profile)
         trials = [self.trial(point) for point in grid]
-        dimension = trials[0].instance.problem.dimension
-        pilot_runs = max(_PILOT_ENTRIES // dimension, 2 * _FEWEST_RUNS)
+        standard_errors, fewest_runs, pilot_entries = _BRIEF if self.brief else _FULL
+        pilot_runs = max(pilot_entries // trials[0].instance.problem.dimension, 2 * fewest_runs)
         latest = measure(candidate, trials[0], derive_key(context.key, "pilot"), pilot_runs)
         if self.two_sided and self._variance_of_a_run(latest) < _LEAST_SPREAD**2:
             summary = f"Not the algorithm: all {pilot_runs:,} runs have the same error, so it ignores its noise."
@@ -134,11 +154,11 @@ class SizedRate(Rate):
         weights, steps = np.abs(centred) / (centred @ centred), np.array([trial.iterates for trial in trials])
         # For the least work, a point's share of the slope's variance is in proportion to its weight times sqrt(steps).
         shares = weights * np.sqrt(steps) / (weights @ np.sqrt(steps))
-        allowed, ensembles = ((SLOPE_MARGIN * context.profile.looseness - _CURVATURE) / _STANDARD_ERRORS) ** 2, []
+        allowed, ensembles = ((SLOPE_MARGIN * context.profile.looseness - _CURVATURE) / standard_errors) ** 2, []
         for point, trial, weight, share in zip(grid, trials, weights, shares, strict=True):
             wanted = weight**2 * self._variance_of_a_run(latest) / (share * allowed) if share else 0
             most = _MOST_WORK * cost.steps * cost.runs / trial.iterates
-            runs = max(math.ceil(min(wanted, most)), _FEWEST_RUNS)
+            runs = max(math.ceil(min(wanted, most)), fewest_runs)
             ensembles.append(measure(candidate, trial, derive_key(context.key, point), runs))
             latest = ensembles[-1]
         return ensembles

@@ -1,17 +1,21 @@
 """What the statistical checks share: gathering scores, and turning an estimate into a finding."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from tailproof.core.candidates import Candidate
+from tailproof.core.claims import Context
 from tailproof.numerics.statistics import Bend, Estimate
 from tailproof.profiles import CONFIDENCE
 from tailproof.records.results import Finding, Verdict
 from tailproof.simulation.ensemble import Ensemble, Trial, simulate
+from tailproof_reference.randomness import derive_key
 from tailproof_reference.validation import require
 
 _MOST_FACTOR = 1000  # a larger factor on the runs is not reported: it only shows that the estimate is on the margin
@@ -29,6 +33,21 @@ def measure(candidate: Candidate, trial: Trial, key: int, runs: int) -> Ensemble
     if diverged := int(np.sum(~np.isfinite(ensemble.scores))):
         raise EarlyVerdictError(Verdict.FAIL, f"Misses the guarantee: {diverged:,} of {runs:,} runs end in inf or nan.")
     return ensemble
+
+
+def early_pass(first_look: Callable[[Context], Finding], context: Context) -> Finding | None:
+    """The finding of a smaller measurement on noise of its own, if the profile allows one and it passes.
+
+    Only the full measurement can give another verdict, so correct code fails no more often than without this one.
+    Each passes a value beyond the margin with at most half the chance that the confidence leaves, since that takes an
+    error on one side. So the two together keep to the confidence.
+    """
+    if context.profile.looks_twice:
+        with suppress(EarlyVerdictError):
+            finding = first_look(replace(context, key=derive_key(context.key, "first look")))
+            if finding.verdict is Verdict.PASS:
+                return replace(finding, data={**finding.data, "first_look": True})
+    return None
 
 
 def require_nonzero_error(logs: Any) -> None:

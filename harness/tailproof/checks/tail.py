@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from tailproof.checks import level
-from tailproof.checks.statistical import EarlyVerdictError, conclude, require_margin, rounded, severity
+from tailproof.checks.statistical import EarlyVerdictError, conclude, early_pass, require_margin, rounded, severity
 from tailproof.core.candidates import Candidate
 from tailproof.core.claims import Check, Context, Cost
 from tailproof.numerics import tails
@@ -25,6 +26,7 @@ POLYLOG_MARGIN = 0.25
 """The margin on the exponent of log(1/delta). It is wider than a rate's: log(1/delta) varies only about threefold."""
 
 _CONFIRMING_DEPTH = 100  # a failure is confirmed at a delta that is this many times smaller
+_FIRST_LOOK = 3  # times fewer runs, with which correct code passes about nine times in ten
 _STORED_A_DECADE = 3  # quantiles that a result stores for each decade of delta, for its plot
 
 
@@ -142,8 +144,13 @@ class TailLaw(Check):
         return splitting_cost(self.steps, delta, scaled_runs(self.runs, profile))
 
     def run(self, candidate: Candidate, context: Context) -> Finding:
+        runs = scaled_runs(self.runs, context.profile)
+        first_look = partial(self._measured, candidate, max(runs // _FIRST_LOOK, tails.FEWEST_RUNS))
+        return early_pass(first_look, context) or self._measured(candidate, runs, context)
+
+    def _measured(self, candidate: Candidate, runs: int, context: Context) -> Finding:
         profile, confidence = context.profile, self.confidence
-        runs, delta = scaled_runs(self.runs, profile), min(self.smallest_delta, profile.smallest_delta)
+        delta = min(self.smallest_delta, profile.smallest_delta)
         sample, obstacle = _sample(candidate, self.trial(delta), context.key, runs, delta)
         if sample.growth((tails.LARGEST_DELTA, sample.smallest_delta), confidence).per_decade.high == 0:
             summary = "Not the algorithm: the worst runs all have the same score, whatever their noise."

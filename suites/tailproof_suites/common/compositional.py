@@ -140,7 +140,7 @@ def published_spider_rate(**others: Any) -> Callable[[Algorithm], list[Claim]]:
     def trial(epochs: int) -> Trial:
         return _from_the_minimizer(epochs**2, outer_noise=False, step=Curve(1.0), **_spider_sizes(epochs), **others)
 
-    return rates.published(Rate(trial, (20, 40, 80, 160), -2, 3200), _CONSTANT_BATCH)
+    return rates.published(Rate(trial, (20, 40, 80, 160), -2, 3200), _CONSTANT_BATCH, (20, 30, 50))
 
 
 def spider_rate(others: Callable[[DrawnProblem], Arguments] = lambda problem: {}) -> RateOnDrawnProblems:

@@ -1,6 +1,7 @@
 """What several algorithms' rates share. A rule's exponents give the rate, and its constants only choose the regime."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ from tailproof_reference.noise import Along, Law
 from tailproof_reference.problems import Huber, Noisy
 
 HORIZONS = (256, 1024, 4096, 16384)
+_SHORT_HORIZONS = (128, 256, 1024)  # of a first look
 NO_BALL = ("box", "space")
 """The domains of a method whose paper projects in the method's own metric, which on a ball is another projection."""
 
@@ -52,8 +54,11 @@ def on_parabola(law: Law, horizon: int, power: int, **arguments: Any) -> Trial:
     return Trial(instance, horizon, score, error=f"mean of |gradient|^{power} over a run's second half")
 
 
-def published(rate: Rate, catches: Deviation) -> Callable[[Algorithm], list[Claim]]:
+def published(
+    rate: Rate, catches: Deviation, short_grid: tuple[int, ...] = _SHORT_HORIZONS
+) -> Callable[[Algorithm], list[Claim]]:
     """The rate that the algorithm's paper states, on one chosen problem."""
+    rate = replace(rate, first_look=replace(rate, grid=short_grid))
     return lambda algorithm: [Claim(algorithm.name, algorithm.source, algorithm, rate, catches)]
 
 

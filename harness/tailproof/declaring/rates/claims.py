@@ -1,7 +1,7 @@
 """An algorithm's rate, as it is declared."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 
 from tailproof.checks.drawn import DrawnCheck
@@ -16,6 +16,7 @@ from tailproof.numerics.statistics import log_mean, mean_log
 from tailproof.simulation.ensemble import Trial
 from tailproof_reference.noise import Gaussian, Independent
 
+_SHORTEST = 64  # first horizon of a first look; a shorter one has steps so long that they bend the slope
 _TYPICAL_RUNS = 800  # for the stated cost: about what an instance of one or two dimensions takes
 
 
@@ -65,7 +66,15 @@ class RateOnDrawnProblems:
         return DrawnCheck(strategy, on, on(Draw(Independent(Gaussian()))), partial(describe, self.noise))
 
     def _rate(self, algorithm: Algorithm, order: float, drawn: Draw) -> SizedRate:
-        first = self.first_horizon
+        """With few runs the time follows the steps, so a first look has about a quarter of them."""
+        on, first = partial(self._on_grid, algorithm, order, drawn), self.first_horizon
+        brief = on(first, (1, 2, 3)) if self.epochs else on(max(first // 2, min(first, _SHORTEST)), (1, 2, 8))
+        full = on(first, (1, 2, 4, 8) if self.epochs else (1, 4, 16, 64))
+        return full if self.most_epochs else replace(full, first_look=replace(brief, brief=True))
+
+    def _on_grid(
+        self, algorithm: Algorithm, order: float, drawn: Draw, first: int, factors: tuple[int, ...]
+    ) -> SizedRate:
         averages = self.averages or 2 * first / RELAXATION
 
         def trial(horizon: int) -> Trial:
@@ -74,7 +83,7 @@ class RateOnDrawnProblems:
 
         return SizedRate(
             trial,
-            tuple(first * (2 if self.epochs else 4) ** k for k in range(4)),
+            tuple(first * factor for factor in factors),
             self.exponent(order) if callable(self.exponent) else self.exponent,
             _TYPICAL_RUNS,
             summary=mean_log if self.noise.stable else log_mean,

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from tailproof.cases.search import examples
+from tailproof.cases.search import one_example
 from tailproof.cases.storage import to_data
 from tailproof.checks.notation import describe_arguments
 from tailproof.checks.statistical import EarlyVerdictError, measure, severity
@@ -57,7 +57,7 @@ class RoughCheck(Check):
             turn, which = divmod(i, len(self.guarantees))
             guarantee, key = self.guarantees[which], derive_key(context.key, "instance", i)
             family = guarantee.families[(context.key + turn) % len(guarantee.families)]
-            [drawn] = examples(rough_draws(family, guarantee.noise, turn + turn // 3, i == 0), count=1, seed=key)
+            drawn = one_example(rough_draws(family, guarantee.noise, turn + turn // 3, i == 0), seed=key)
             found.append((guarantee, replace(drawn, dimension=min(drawn.dimension, guarantee.most_dimensions))))
         return found
 
