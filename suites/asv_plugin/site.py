@@ -26,6 +26,7 @@ _EDITS = [
     ("index.html", r'href="https://github.com/airspeed-velocity/asv/"', ""),
     ("graphdisplay.js", r'\$\("#title"\).text\(bm_name\);', rf"\g<0>{_CAPTION}"),
     ("graphdisplay.js", r'" @ " \+ commit_hash', r'\g<0> + " " + $("<p>").text(subjects[commit_hash]).html()'),
+    ("summarylist.css", r"\Z", "#summarylist-body td.change-date span { white-space: normal; }"),
     ("summarylist.js", r"row.last_value(?= [-/] row.prev_value)", "row.next_value"),
     ("summarylist.js", r"change.toFixed\(1\)", "change.toFixed(0)"),
     ("summarylist.js", r"span.append\(commit_a", r'\g<0>, document.createTextNode(" " + subjects[commit_2])'),
