@@ -8,6 +8,7 @@ from itertools import chain, islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_name
 
 from tailproof.cases.case import Instance
 from tailproof.core.candidates import Candidate
@@ -16,14 +17,17 @@ from tailproof.simulation.ahead import drawing_ahead
 from tailproof_reference.interfaces import Floats, Points
 from tailproof_reference.kernels.jit import kernel
 
-_BLOCK_ENTRIES = 100_000  # entries of x in one block of runs: enough to hide Python's overhead, yet within the cache
+# The entries of x in one block of runs: enough to hide Python's overhead, yet within a fast cache. On these processors
+# the third-level cache is slow, and a step on the smaller block fits in the second.
+_XEONS = "skylake-avx512 cascadelake cooperlake icelake-server sapphirerapids emeraldrapids graniterapids"
+_BLOCK_ENTRIES = 30_000 if get_host_cpu_name() in _XEONS.split() else 100_000
 _MEASURED_ENTRIES = 36_000  # the most entries of several iterates that are measured in one call
 _MOST_TOGETHER = 32  # the most iterates that are measured in one call
 _PATH_ENTRIES = 2**20  # entries of the trajectories that are held at once for an unbatched candidate
 
 # Once glibc has freed an array of this size, it keeps up to twice that much freed memory for reuse. Otherwise it would
 # return a block's arrays to the system after every step, and the next step would pay for page faults.
-np.empty(20 * _BLOCK_ENTRIES)
+np.empty(2_000_000)
 
 Score: TypeAlias = Callable[[Iterator[Points]], Floats]
 """A function from x[1], x[2], ... to one number for each run. An iterate is valid only until the next is taken."""
