@@ -234,14 +234,17 @@ class _Search:
 
     def first_to_fit(self, proposed: Iterable[Diagnosis], failing: Case) -> Diagnosis | None:
         evidence = [(self._recorded(failing), failing)]
-        generated = _Search(self._check, self._candidate, replace(self._context, stored=None))
         for diagnosis in proposed:
             deviations = diagnosis.deviations(self._candidate)
             if not any(self._complaint(steps, case, deviations) for steps, case in evidence):
+                generated = _Search(self._check, self._candidate, replace(self._context, stored=None))
                 found = generated.counterexample(deviations)
-                if not found or found.finding.verdict is Verdict.ERROR:
-                    return None if found else diagnosis
-                evidence.insert(0, (self._recorded(found.case), found.case))
+                if found and found.finding.verdict is Verdict.ERROR:
+                    return None
+                if found:
+                    evidence.insert(0, (self._recorded(found.case), found.case))
+                elif generated.judged:  # a variant under which no step can be judged would fit any code
+                    return diagnosis
         return None
 
     def _diagnoses(self) -> Iterable[Diagnosis]:
