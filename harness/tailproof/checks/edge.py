@@ -79,12 +79,14 @@ class Edge(Check):
     def needs(self) -> Capability:
         return Capability.ALGORITHM | (Capability.GIVEN_ARGUMENTS if self.overrides else Capability.NONE)
 
-    def run(self, candidate: Candidate, context: Context) -> Finding:
+    def inputs(self, candidate: Candidate) -> tuple[Case, Scenario]:
         theorem = candidate.theorem
         parameters = theorem.example if theorem else {**candidate.algorithm.example, **self.overrides}
-        arguments = candidate.arguments(parameters)
-        scenario = self.scenario(arguments)
-        case = Case(scenario.problem, np.array([scenario.start], dtype=np.float64), parameters, scenario.steps)
+        scenario = self.scenario(candidate.arguments(parameters))
+        return Case(scenario.problem, np.array([scenario.start], np.float64), parameters, scenario.steps), scenario
+
+    def run(self, candidate: Candidate, context: Context) -> Finding:
+        case, scenario = self.inputs(candidate)
         try:
             first, *rest = candidate.record(case, scenario.script)
         except CandidateError as error:
@@ -116,9 +118,9 @@ class Edge(Check):
             return Finding(Verdict.PASS, f"handles {self.situation}")
         outcome = f"expected {wanted}, got {got}" + (f" after {scenario.steps} steps" if rest else "")
         verdict = Verdict.WARN if self.warn_only else Verdict.FAIL
-        harm = _harm([first, *rest])
+        harm, entered = _harm([first, *rest]), describe_step(first, candidate.arguments(case.parameters), 0)
         summary = f"{_OUTCOMES.get(harm, 'Turns inf or nan')} on {self.situation}."
-        return Finding(verdict, summary, (describe_step(first, arguments, 0), outcome), data={"harm": harm})
+        return Finding(verdict, summary, (entered, outcome), data={"harm": harm})
 
 
 def _harm(steps: Sequence[Step]) -> Harm:

@@ -183,7 +183,8 @@ def breach_of(pair: Pair, comparison: PathComparison, named: bool) -> Breach | N
     if pair.must_differ:
         same = comparison.identical and not comparison.gap(FLOAT32) and comparison.resolution(roughly=True) < _BLUNT
         verdict = Verdict.FAIL if named else Verdict.WARN
-        return Breach(verdict, f"It takes the same steps when {pair.when}.", pair.first, pair.second) if same else None
+        summary, assertion = f"It takes the same steps when {pair.when}.", "assert not np.array_equal(got, expected)"
+        return Breach(verdict, summary, pair.first, pair.second, assertion=assertion) if same else None
     gap, summary = comparison.gap(FLOAT32, nudged=not pair.exact), f"It takes other steps when {pair.when}."
     if not gap:
         return None

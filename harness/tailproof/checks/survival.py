@@ -11,6 +11,7 @@ import numpy as np
 from tailproof.cases.case import Case, Curve
 from tailproof.checks import delay
 from tailproof.checks.notation import describe_arguments, show, show_briefly
+from tailproof.checks.scripted.recreating import with_its_run
 from tailproof.checks.scripted.subjects import subject_of
 from tailproof.checks.statistical import EarlyVerdictError
 from tailproof.core.candidates import Candidate
@@ -27,6 +28,7 @@ from tailproof_reference.problems.slope import Slope
 
 # This problem suits single-level and compositional methods. A library gets its 8 coordinates as a matrix and a vector.
 _PROBLEM = Slope(np.eye(2, 8), np.full(2, 0.5), Gaussian(scale=0.0))
+_START = np.linspace(-1, 1.5, _PROBLEM.dimension)[None]  # with no 0, since some methods scale a step by the iterate
 _SPIKE = 1e12
 _FLOAT32_SIZES = (1e-30, 1e25)  # float32 holds these, but not their squares
 _TUNED = {"step": Curve(0.01), "threshold": Curve(10.0)}  # the threshold is above an ordinary gradient's norm
@@ -39,6 +41,12 @@ _FADED = 1e-3  # a response that had shrunk to this share before it vanished was
 _ROUNDINGS = 16  # so was a response of at most this many units in the iterate's last place, per step
 _LOSS = "The optimizer needs the loss, so each step got a quadratic of curvature 1 with that step's gradient."
 _BISECTIONS = 7  # enough to find the smallest spike that stops a method, to within a factor of 1.25
+# The last lines of the standalone programs.
+_ENDS_FINITE = "assert all(np.isfinite(x).all() for x in list(run(start, gradients))[-1])"
+_FOLLOWS_A_PULL = f"""\
+turned = gradients[:-{_PULL}] + [[-g for g in grads] for grads in gradients[-{_PULL}:]]
+ends = [list(run(start, each))[-1] for each in (gradients, turned)]
+assert not all(map(np.array_equal, *ends)), "the sign of the last {_PULL} gradients makes no difference\""""
 
 
 @dataclass(frozen=True)
@@ -56,18 +64,18 @@ class StaysFinite(Check):
     def run(self, candidate: Candidate, context: Context) -> Finding:
         ordinary = _ordinary_gradients(context.key, 3 * _WARM_UP)
         size = float(np.clip(self.size, *_FLOAT32_SIZES)) if self.size and candidate.dtype == "float32" else self.size
-        _finite_path(candidate, ordinary, "ordinary gradients")
+        _finite_path(candidate, context, ordinary, "ordinary gradients")
         for first, last in (1, 1), (_WARM_UP, _WARM_UP), (1, _WARM_UP), (_WARM_UP, 2 * _WARM_UP):
             gradients = ordinary.copy()
             gradients[first - 1 : last] *= size
             when = f"step {first}" if first == last else f"steps {first} to {last}"
             situation = f"{self.situation} in {when}"
             try:
-                _finite_path(candidate, gradients, situation, self.warn_only)
+                _finite_path(candidate, context, gradients, situation, self.warn_only)
             except CandidateError as error:
                 verdict = Verdict.WARN if self.warn_only else Verdict.ERROR
                 return Finding(verdict, f"On {situation}, it {error}", error.details, data={"harm": Harm.EXCEPTION})
-        follows = partial(_follows, candidate, ordinary)
+        follows = partial(_follows, candidate, context, ordinary)
         if size > _SPIKE and follows(_SPIKE) and not follows(size):
             detail = f"The sign of a gradient of {show_briefly(size, 2)} makes no difference to its step."
             details = (detail, _setting(_arguments(candidate)))
@@ -75,14 +83,14 @@ class StaysFinite(Check):
         return Finding(Verdict.PASS, f"stays finite on {self.situation}")
 
 
-def _follows(candidate: Candidate, ordinary: Floats, size: float) -> bool:
+def _follows(candidate: Candidate, context: Context, ordinary: Floats, size: float) -> bool:
     """Whether the sign of one gradient of this size changes where a short run ends."""
     ends = []
     for sign in 1, -1:
         gradients = ordinary[: _WARM_UP + 1].copy()
         gradients[_WARM_UP - 1] *= sign * size
         situation = f"a gradient of {show_briefly(size, 2)}"
-        ends.append(_finite_path(candidate, gradients, situation, warn_only=True)[-1])
+        ends.append(_finite_path(candidate, context, gradients, situation, warn_only=True)[-1])
     return not np.array_equal(*ends)
 
 
@@ -131,7 +139,9 @@ class MovesAfterSpike(Check):
         finding = self._recovery(candidate, context)
         if finding.verdict not in (Verdict.PASS, Verdict.WARN):
             return finding
-        path = partial(_finite_path, candidate.for_ensembles(), situation="one spike of up to 1e8", step=_SHORT_STEP)
+        path = partial(
+            _finite_path, candidate.for_ensembles(), context, situation="one spike of up to 1e8", step=_SHORT_STEP
+        )
         probes = delay.EARLY_PROBES if _has_closure(candidate) else delay.PROBES
         if not (found := delay.delay(path, _ordinary_gradients(context.key, delay.STEPS), probes)):
             return finding
@@ -139,7 +149,7 @@ class MovesAfterSpike(Check):
 
     def _recovery(self, candidate: Candidate, context: Context) -> Finding:
         # `for_ensembles` compiles Keras's steps where that changes no result, which makes them 20 times as fast.
-        response = cache(partial(self._response, candidate.for_ensembles(), context.key))
+        response = cache(partial(self._response, candidate.for_ensembles(), context))
         spike = f"a gradient of {show_briefly(_SPIKE, 2)}"
         for wait in _WAITS[:1] if _has_closure(candidate) else _WAITS:
             if not (ordinary := response(1.0, wait).gap):
@@ -176,17 +186,17 @@ class MovesAfterSpike(Check):
         else:
             remedy = "Look for state that overflows, or for a guard that is never reset."
             summary = f"Frozen by a spike: {after}, it ignores its gradients."
-            return Finding(Verdict.FAIL, summary, (onset, setting, remedy), data={**data, "harm": Harm.STALL})
+            frozen = Finding(Verdict.FAIL, summary, (onset, setting, remedy), data={**data, "harm": Harm.STALL})
+            gradients = _spiked(context.key, _SPIKE, wait if response(_SPIKE, short).gap else short, 1)
+            return _with_program(frozen, candidate, context, _arguments(candidate), gradients, _FOLLOWS_A_PULL)
         return Finding(Verdict.WARN, f"Slow to recover: {after}, {cause}.", (onset, setting), data=slow)
 
-    def _response(self, candidate: Candidate, key: int, spike: float, wait: int) -> _SpikeResponse:
-        gradients = _ordinary_gradients(key, _WARM_UP + wait + _PULL)
-        gradients[_WARM_UP - 1] *= spike
+    def _response(self, candidate: Candidate, context: Context, spike: float, wait: int) -> _SpikeResponse:
         situation = "ordinary gradients" if spike == 1 else f"a gradient of {show_briefly(spike, 2)} in step {_WARM_UP}"
         ends = []
         for sign in 1, -1:
-            gradients[-_PULL:] = sign * gradients[0]
-            ends.append(_finite_path(candidate, gradients, situation)[[-_PULL - 1, -1]])
+            gradients = _spiked(context.key, spike, wait, sign)
+            ends.append(_finite_path(candidate, context, gradients, situation)[[-_PULL - 1, -1]])
         before, after = np.swapaxes(ends, 0, 1)
         dtype = np.float32 if np.array_equal(after, after.astype(np.float32)) else np.float64
         rounding = _ROUNDINGS * _PULL * float(np.finfo(dtype).eps) * np.abs(after).max()
@@ -211,8 +221,31 @@ def _ordinary_gradients(key: int, steps: int) -> Floats:
     return np.random.default_rng(key).normal(size=(steps, _PROBLEM.dimension))
 
 
+def _spiked(key: int, spike: float, wait: int, sign: int) -> Floats:
+    """Ordinary gradients with one spike and, `wait` steps later, a steady pull."""
+    gradients = _ordinary_gradients(key, _WARM_UP + wait + _PULL)
+    gradients[_WARM_UP - 1] *= spike
+    gradients[-_PULL:] = sign * gradients[0]
+    return gradients
+
+
+def _with_program(
+    finding: Finding, candidate: Candidate, context: Context, arguments: Arguments, gradients: Floats, assertion: str
+) -> Finding:
+    if finding.verdict is not Verdict.FAIL or not context.profile.explains or _has_closure(candidate):
+        return finding
+    constant = {name: value(1) if callable(value) else value for name, value in arguments.items()}
+    case = Case(_PROBLEM, _START, constant, len(gradients), key=context.key)
+    return with_its_run(finding, candidate, case, gradients, assertion)
+
+
 def _finite_path(
-    candidate: Candidate, gradients: Floats, situation: str, warn_only: bool = False, **overrides: Curve
+    candidate: Candidate,
+    context: Context,
+    gradients: Floats,
+    situation: str,
+    warn_only: bool = False,
+    **overrides: Curve,
 ) -> Floats:
     """Return the iterates on these gradients, or end the check at the first that is inf or nan.
 
@@ -222,15 +255,15 @@ def _finite_path(
     def script(t: int, channel: str, answer: Floats) -> Floats:
         return np.broadcast_to(gradients[t - 1], answer.shape) if channel in ("gradient", "jacobian") else answer
 
-    start = np.linspace(-1, 1.5, _PROBLEM.dimension)  # no entry is 0, since some methods scale a step by the iterate
     path, arguments = [], {**_arguments(candidate), **overrides}
-    for step in candidate.record(Case(_PROBLEM, start[None], arguments, len(gradients)), script):
+    for step in candidate.record(Case(_PROBLEM, _START, arguments, len(gradients)), script):
         if not np.isfinite(step.after).all():
             inputs = f"t={step.t}  x={show(step.before[0], 3)}  g={show(gradients[step.t - 1], 3)}"
             details = (inputs, f"expected a finite iterate, got {show(step.after[0], 3)}", _setting(arguments))
             summary = f"Turns inf or nan in step {step.t}, on {situation}."
-            verdict = Verdict.WARN if warn_only else Verdict.FAIL
-            raise EarlyVerdictError(verdict, summary, details, data={"harm": Harm.NAN})
+            found = Finding(Verdict.WARN if warn_only else Verdict.FAIL, summary, details, data={"harm": Harm.NAN})
+            found = _with_program(found, candidate, context, arguments, gradients[: step.t], _ENDS_FINITE)
+            raise EarlyVerdictError(**vars(found))
         path.append(step.after[0])
     return np.array(path)
 

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from tailproof.cases.case import Case
 from tailproof.cases.scripts import Script
 from tailproof.cases.storage import from_data
+from tailproof.checks.edge import Edge
 from tailproof.checks.hunt.exporting import with_program
 from tailproof.checks.hunt.hunts import RateHunt
 from tailproof.checks.law import OptimizerLaw
 from tailproof.checks.precision import only_a_warning
-from tailproof.checks.scripted.recreating import lines_against, lines_that_overflow
+from tailproof.checks.scripted.recreating import lines_against, lines_run_twice
 from tailproof.checks.statistical import EarlyVerdictError
 from tailproof.checks.step import StepCheck, diagnose, widest
 from tailproof.core.algorithms import Deviation
@@ -26,7 +28,7 @@ from tailproof.errors import CandidateError, CannotRunError, pass_on_lack_of_mem
 from tailproof.numerics.rounding import HALF_PRECISIONS
 from tailproof.profiles import Profile
 from tailproof.records.harms import Harm
-from tailproof.records.results import Finding, Verdict
+from tailproof.records.results import EXACT_KINDS, Finding, Verdict
 from tailproof.runner.reach import LINES, tracing
 from tailproof.targets.finding import resolve
 from tailproof_reference.algorithms import sgd
@@ -58,21 +60,31 @@ def judge(
     if isinstance(case, Script):  # the search on scripts has written the program already
         return finding
     # A library's optimizer gets lines that show its failure, where the check is one on a single run.
-    wants_lines = Capability.STATEFUL in candidate.capabilities and profile.explains
-    wants_lines &= claim.check.kind == "step" or (claim.check.kind == "edge" and not dtype)
+    wants_lines = Capability.STATEFUL in candidate.capabilities and profile.explains and not finding.reproduction
+    wants_lines &= claim.check.kind in EXACT_KINDS
     if StepCheck().needs not in candidate.capabilities or (isinstance(claim.check, StepCheck) and not wants_lines):
-        return replace(finding, reproduction=lines_that_overflow(candidate)) if wants_lines else finding
+        return finding
     diagnosis = diagnose(widest(candidate), Context(profile, derive_key(seed)))
     undeclared = diagnosis.undeclared(candidate) if diagnosis else []
     if diagnosis and not diagnosis.fault and not isinstance(claim.check, StepCheck):
         finding = _excused(finding, candidate, undeclared, claim, context)
     if finding.verdict is not Verdict.FAIL or not wants_lines:
         return finding
-    comment = f"It takes other steps than {candidate.algorithm.name}, whose result is the expected one."
-    lines = lines_against(candidate.reference_with(*undeclared), candidate.in_precision(dtype), case, comment)
-    if is_lenient and not lines:
+    if lines := _lines(candidate.reference_with(*undeclared), candidate.in_precision(dtype), claim, case):
+        return replace(finding, reproduction=lines)
+    if is_lenient:
         return only_a_warning(finding, "no program shows it on ordinary input", dtype)
-    return replace(finding, reproduction=lines)
+    return replace(finding, details=(*finding.details, "No standalone program was found that shows this."))
+
+
+def _lines(reference: Candidate, candidate: Candidate, claim: Claim, case: Case | None) -> str | None:
+    """The reference keeps every property, so code that breaks one differs from the reference, or from itself."""
+    if isinstance(claim.check, Edge):
+        case, scenario = claim.check.inputs(candidate)
+        return lines_against(reference, candidate, case, scenario.script)
+    if claim.name == "property/repeatable":
+        return lines_run_twice(candidate, case)
+    return lines_against(reference, candidate, case)
 
 
 def with_what_was_compiled(finding: Finding, candidate: Candidate) -> Finding:

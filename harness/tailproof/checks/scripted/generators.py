@@ -16,9 +16,11 @@ from tailproof_reference.tensors import Shaped, Shapes
 @dataclass(frozen=True)
 class GeneratorFactory(OptimizerFactory):
     candidate: Candidate
+    curvature: float = 1.0
+    """With 0, a gradient is the one that was handed in, even if the generator asks for it away from its iterate."""
 
     def start(self, parameters: Tensors, arguments: Arguments, setup: Setup) -> Optimizer:
-        return _RunningGenerator(self.candidate, parameters, arguments)
+        return _RunningGenerator(self.candidate, parameters, arguments, self.curvature)
 
     def defaults(self) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
         return dict.fromkeys(self.candidate.argument_names, REQUIRED), {}
@@ -26,11 +28,12 @@ class GeneratorFactory(OptimizerFactory):
 
 @dataclass
 class _Quadratic:
-    """An unconstrained problem whose gradient at y is g + (y - x). That is also the first row of its Jacobian."""
+    """An unconstrained problem whose gradient at y is g + curvature (y - x), as is its Jacobian's first row."""
 
     x: Points
     g: Points
     shapes: Shapes
+    curvature: float
     inner_dimension: int = 2
 
     @property
@@ -44,10 +47,10 @@ class _Quadratic:
         return y.copy()
 
     def gradient(self, y: Points, sample: None) -> Points:
-        return self.g + (y - self.x)
+        return self.g + self.curvature * (y - self.x)
 
     def inner(self, y: Points, sample: None) -> Points:
-        return np.stack([np.mean(self.g + (y - self.x), axis=1), np.mean(y, axis=1)], axis=1)
+        return np.stack([np.mean(self.gradient(y, sample), axis=1), np.mean(y, axis=1)], axis=1)
 
     def jacobian(self, y: Points, sample: None) -> Floats:
         return np.stack([self.gradient(y, sample), np.full_like(y, 1 / self.dimension)], axis=1)
@@ -57,10 +60,10 @@ class _Quadratic:
 
 
 class _RunningGenerator(Optimizer):
-    def __init__(self, candidate: Candidate, parameters: Tensors, arguments: Arguments) -> None:
+    def __init__(self, candidate: Candidate, parameters: Tensors, arguments: Arguments, curvature: float) -> None:
         x, known = _joined(parameters), candidate.known_arguments
         given = {name: known[name].as_given(value) if name in known else value for name, value in arguments.items()}
-        self._problem = _Quadratic(x, x, tuple(tensor.shape for tensor in parameters))
+        self._problem = _Quadratic(x, x, tuple(tensor.shape for tensor in parameters), curvature)
         if not candidate.is_compositional:
             self._problem = replace(self._problem, inner_dimension=0)
         self._iterates = candidate.iterates(StepOracle(self._problem, 0, range(1)), x, given.get("constants", given))

@@ -58,8 +58,8 @@ def program(
 ) -> str | None:
     """A program that ends in the AssertionError of a gap or, with no gap, in the exception that `second` raises.
 
-    A gap with no `first` way is a value that is not finite. The side that `as_numbers` names is not run, and its
-    result is written out.
+    An `assertion` takes the place of the last line. With no gap, it calls `run(start, gradients)` itself. The side
+    that `as_numbers` names is not run, and its result is written out.
     """
     ways, evaluated = {"first": first if gap else None, "second": second}, steps > script.steps
     seeded, steps = gap is not None and _is_random(second, script), min(steps, script.steps)
@@ -73,7 +73,7 @@ def program(
         if way and not (gap and first and _never_moves(way, script, gap))
     }
     written = {name: code for name, code in codes.items() if code and name != as_numbers}
-    if not written or (not (gap and first) and "second" not in written):
+    if not written or (not gap and "second" not in written):
         return None
     too_long = len(written) < len(codes) and gap is not None and gap.got.size > _LONGEST_LITERAL
     if too_long and assertion:
@@ -88,10 +88,7 @@ def program(
         lines += ["", f"def {name}(start, gradients):", *(f"    {line}" for line in body)]
     lines.append("")
     if not gap:
-        return "\n".join([*lines, f"list({_call(names[functions['second']], second, script)})\n"])
-    if not first:
-        call = _call(names[functions["second"]], second, script)
-        return "\n".join([*lines, f"assert np.isfinite(list({call})[-1][{gap.tensor}]).all()\n"])
+        return "\n".join([*lines, assertion or f"list({_call(names[functions['second']], second, script)})", ""])
     apart = np.nan_to_num(np.abs(gap.expected - gap.got), nan=0, posinf=0)
     worst = np.argsort(np.where(np.isfinite(gap.expected) == np.isfinite(gap.got), apart, np.inf))[-_WORST_ENTRIES:]
     entries = sorted(worst.tolist()) if too_long else slice(None)

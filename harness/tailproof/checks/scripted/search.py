@@ -211,7 +211,9 @@ def _finding(script: Script, breach: Breach, needs: list[str], context: Context)
     details += [f"It needs {listed(needs)}."] if needs else []
     data = {"first_step": step, "needs": needs, "share_of_step": gap and gap.share, "harm": breach.harm}
     finding = Finding(breach.verdict, breach.summary, tuple(details), data=data, counterexample=to_data(script))
-    return with_program(finding, script, breach) if context.profile.explains and (gap or breach.error) else finding
+    if not (gap or breach.error):  # two ways should have differed, so the program looks at where they end
+        breach = breach._replace(gap=PathGap(step, tensor, np.zeros(1), np.zeros(1), 0.0, stalled=False))
+    return with_program(finding, script, breach) if context.profile.explains else finding
 
 
 def with_program(finding: Finding, script: Script, breach: Breach) -> Finding:
