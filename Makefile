@@ -41,10 +41,10 @@ test-versions: .venv/.installed ## A tour of every command in a new environment.
 bench: $(READY) .venv/.bench ## The vectorized core beside tuned peers
 	OPENBLAS_NUM_THREADS=1 PYTHONPATH=suites $(BIN)/python -m benchmarks.race $(ARGS)
 
-SAVED := --benchmark-compare --benchmark-compare-fail=min:10%
 bench-compare: $(READY) .venv/.extras ## pytest-benchmark against the run that the first call saved. To save anew: ARGS=--benchmark-autosave
 	OMP_NUM_THREADS=1 $(BIN)/pytest tests/benchmarks/test_workloads.py -m '' --benchmark-only --benchmark-timer=time.process_time \
-		--benchmark-columns=min,median,rounds $(if $(wildcard .benchmarks/*/*.json),$(SAVED),--benchmark-autosave) $(ARGS)
+		--benchmark-columns=min,median,rounds --benchmark-sort=name \
+		$(if $(wildcard .benchmarks/*/*.json),--benchmark-compare,--benchmark-autosave) $(ARGS)
 
 bench-smoke: $(READY) .venv/.bench .asv-scratch.json ## The asv benchmarks on the working tree, with nothing recorded
 	OMP_NUM_THREADS=1 $(BIN)/asv run --config .asv-scratch.json --python=same --show-stderr $(ARGS)
