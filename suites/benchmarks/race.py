@@ -119,7 +119,7 @@ def parts(runs: int, rounds: int) -> None:
     source, law, box = randomness.Source(1, range(runs)), noise.Pareto(w1.TAIL_INDEX), Box(w1.RADIUS)
     objective, shifts = problems.PhaseRetrieval(w1.VECTORS, w1.TARGETS), law.sample(source, w1.DIMENSION).T
     x, total = box.project(shifts), np.zeros_like(shifts)
-    contenders = {
+    contenders: dict[str, Callable[[], Any]] = {
         "random bits": partial(source.words, w1.DIMENSION),
         "noise, with its bits": partial(law.sample, source, w1.DIMENSION),
         "subgradient plus noise": partial(objective.subgradient, x, shifts),
