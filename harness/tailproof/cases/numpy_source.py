@@ -28,6 +28,9 @@ _IN_NUMPY: dict[Any, str] = {
     primitives.clip: "def clip(v, threshold):\n    return v * (threshold / np.maximum(norm(v), threshold))",
     primitives.normalize: "def normalize(v):\n    return v / np.where(norm(v) > 0, norm(v), 1)",
     primitives.transposed_product: "def transposed_product(m, v):\n    return np.einsum('rqd,rq->rd', m, v)",
+    primitives.hypot: "def hypot(a, b, weights=None):\n    u, v = weights or (1, 1)\n    return np.hypot(u * a, v * b)",
+    primitives.newton_schulz: "def newton_schulz(x, coefficients, iterations):\n a, b, c = coefficients\n"
+    " for _ in range(iterations):\n  gram = x @ x.mT\n  x = a * x + (b * gram + c * (gram @ gram)) @ x\n return x",
     domains.Box: "class Box:\n def __init__(self, radius): self.radius = radius\n def project(self, x): "
     "return np.clip(x, -self.radius, self.radius)",
     require: "def require(holds, name, value, wanted):\n    assert holds, f'{name} must be {wanted}'",
@@ -105,7 +108,6 @@ class NumpySource:
 
     def _named(self, value: Any) -> str:
         """The expression for a module, a function or a class."""
-        value = np.hypot if value is primitives.hypot else value
         if id(value) in self._names:
             return self._names[id(value)][0]
         if value is np:
