@@ -27,8 +27,7 @@ def measured(names: Iterable[str]) -> Results:
     timed = {}
     for name in filter(_can_run, names):
         try:
-            work = WORKLOADS[name].prepare()
-            answer = work()  # this first call compiles
+            work, answer = WORKLOADS[name].warmed()
             if name in ACCURACY:
                 results[name] = {"accuracy": round(answer, 6)}
             elif name in MEMORY:

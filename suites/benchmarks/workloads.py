@@ -238,6 +238,13 @@ class Workload(NamedTuple):
     version: str = "1"
     """Raise it when the work changes. asv then leaves out the values that were recorded before."""
 
+    def warmed(self) -> tuple[Work, Any]:
+        """The work and the answer of its first call, which compiles."""
+        # Until a large block has been freed, glibc may hand memory back after each call, which can double a time.
+        np.empty(2**21)
+        work = self.prepare()
+        return work, work()
+
 
 # Most take a millisecond or two, since a longer call is nearly always disturbed on a busy machine.
 TIMED = {

@@ -13,8 +13,7 @@ from benchmarks.workloads import TIMED
 @pytest.mark.benchmark(max_time=0.4, min_rounds=15)
 def test_workload(benchmark, name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    work = TIMED[name].prepare()
-    answer = work()  # this first call compiles
+    work, answer = TIMED[name].warmed()
     assert np.size(answer)
     assert np.isfinite(answer).all()
     benchmark(work)
