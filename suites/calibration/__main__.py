@@ -65,7 +65,7 @@ def main() -> None:
     names, many = [*catalog.algorithms()][:: 7 if fast else 1], range(first, first + (1 if fast else 30))
     parts["rewritten"] = lambda work: rewritten.measure(work, names, many)
     parts["rewritten-in-full"] = lambda work: rewritten.measure(work, names, many, in_full=True)
-    parts["reported"] = lambda work: libraries.reported(work, first)
+    parts["reported"] = lambda work: chain(libraries.reported(work, first), libraries.reported_with_twins(work, first))
     parts["diffs"] = lambda work: libraries.diffs(work, range(first, first + (1 if fast else 3)))
     parts["yardstick"] = lambda work: yardstick.measure(work, statement_seeds)
     if unknown := {*options.parts} - parts.keys():

@@ -1,13 +1,14 @@
-"""The measurements that need PyTorch and optax: faults from public reports, and the false alarms of `diff`."""
+"""The measurements that need the extras: faults from public reports, and the false alarms of `diff`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 from calibration.figures import share
 from calibration.parts import planned_for, results_of
 from tailproof.execution.dispatch import Dispatcher
-from tailproof.records.results import Result, Verdict
+from tailproof.records.results import EXACT_KINDS, Result, Verdict
 from tailproof.targets.finding import Named, expand, parse
 from tailproof.targets.loading import Target
 
@@ -53,6 +54,25 @@ def reported(work: Dispatcher, seed: int) -> Iterator[str]:
     controls = [*chain(*_exact_results(work, [each.wrapped() for each in CORRECT], "control", seed))]
     print("checks of their correct bases that fail:", share(sum(r.verdict in _BAD for r in controls), len(controls)))
     yield from (f"{r.candidate}: {r.verdict} in {r.check}: {r.summary}" for r in controls if r.verdict in _BAD)
+
+
+def reported_with_twins(work: Dispatcher, seed: int, reports: Sequence[Any] = ()) -> Iterator[str]:
+    """Print what is said of each fault and not of its twin, by default for all. A twin's new failure is a miss."""
+    from calibration.reported.blind import DEFECTS_OF_TWINS, REPORTS
+
+    reports = reports or REPORTS
+    names = {name: report.target(name) for report in reports for name in (report.faulty, report.twin)}
+    found = results_of(work, {n: planned_for(_target(named), "quick", seed, EXACT_KINDS) for n, named in names.items()})
+    caught = 0
+    for report in reports:
+        shared = {(r.check, r.verdict) for r in found[report.twin]}
+        own = [r for r in found[report.faulty] if r.verdict is not Verdict.PASS and (r.check, r.verdict) not in shared]
+        print(f"\n{report.source}: {report.fault}", *(f"  {r.verdict} {r.check}: {r.summary}" for r in own), sep="\n")
+        caught += any(r.verdict in _BAD for r in own)
+    print("\nreported faults that fail where their twins do not:", share(caught, len(reports)))
+    for twin in dict.fromkeys(report.twin for report in reports):
+        new = (r for r in found[twin] if r.verdict in _BAD and r.check not in DEFECTS_OF_TWINS.get(twin, ()))
+        yield from (f"{twin}: {r.verdict} in {r.check}: {r.summary}" for r in new)
 
 
 def diffs(work: Dispatcher, seeds: range) -> Iterator[str]:

@@ -1,6 +1,8 @@
-"""Each rebuilt fault does what its report says, and its twin does not. No check takes part."""
+"""Each rebuilt fault does what its report says, and its twin does not."""
 
+import csv
 import importlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -189,3 +191,22 @@ def test_the_mlx_optimizers():
         1,
         3,
     ]
+
+
+def test_the_first_run_has_a_row_for_each_of_the_twenty(torch):
+    blind = importlib.import_module("calibration.reported.blind")
+    rows = csv.DictReader(Path(blind.__file__).with_name("first_run.csv").read_text().splitlines())
+    assert [row["source"] for row in rows] == [report.source for report in blind.REPORTS]
+    assert len({report.source for report in blind.REPORTS}) == 20
+
+
+@pytest.mark.slow
+def test_calibration_counts_only_what_is_not_said_of_the_twin(torch, capsys):
+    from calibration.libraries import reported_with_twins
+    from calibration.reported.blind import REPORTS
+    from tailproof.execution.dispatch import dispatcher
+
+    with dispatcher(jobs=1) as work:
+        assert not [*reported_with_twins(work, 0, [each for each in REPORTS if each.twin == "Staircase"])]
+    shown = capsys.readouterr().out
+    assert ("fail law/schedule/rates" in shown, "law/schedule/restart" in shown) == (True, False)

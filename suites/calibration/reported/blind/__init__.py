@@ -4,6 +4,10 @@ Threads were taken in the order that searches by library and by topic gave them,
 confirmed, was in an optimizer, clipping, a scheduler or loss scaling, and had a new mechanism that one CPU can show.
 Each target is what the library's maintainer would type without knowing the bug, and was fixed before any run: an
 algorithm is named only if the optimizer claims to be it, and a wrapper wraps its library's AdamW with the defaults.
+
+`first_run.csv` has the blind result: `quick` at seed 700 on commit 38a3eac, without the statistical kinds. A fault
+fails only in a check that its twin does not fail. Six that failed at once got only that check, and the others all. No
+pass listed a line that never ran. The column `named` is model-labelled.
 """
 
 from typing import NamedTuple
@@ -70,3 +74,10 @@ REPORTS = (
            "in_torch", "GuardsAfterInverting", "AdamP"),
 )
 # fmt: on
+
+DEFECTS_OF_TWINS = {
+    "Staircase": ("law/schedule/restart",),  # as PyTorch's StepLR, it drops twice if it is made anew at a drop
+    "OrthoGrad": ("step/float32", "step/float16"),  # of one entry's gradient it leaves only rounding, which Adam scales
+    "loss_scaled": ("step/bfloat16",),  # Keras's AdamW does not move in bfloat16
+}
+"""The checks that a twin fails, each with a standalone program that confirms it. The twins stay as they were run."""
