@@ -98,7 +98,6 @@ def test_a_schedule_of_its_own_is_named_as_the_cause():
 
 
 def test_what_needs_more_than_gradients_is_skipped_with_the_reason():
-    import optax
     import torch
 
     def on_plateau(params, lr):
@@ -109,7 +108,6 @@ def test_what_needs_more_than_gradients_is_skipped_with_the_reason():
         ("pytorch_optimizer:SAM(base_optimizer=torch.optim.SGD)", "needs a closure"),
         ("pytorch_optimizer:SAM", "base_optimizer"),
         ("optax:lbfgs", "needs the loss"),
-        (from_optax(lambda learning_rate: optax.lookahead(optax.sgd(learning_rate), 2, 0.5)), "LookaheadParams"),
         (from_torch(on_plateau), "ReduceLROnPlateau, which needs a validation loss"),
     ):
         found = result(target, "edge/large")

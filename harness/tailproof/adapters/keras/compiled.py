@@ -102,6 +102,8 @@ def _compiled(
         raise CannotRunError(
             "needs the JAX back end to be compiled, or to do many runs at once", ["Set KERAS_BACKEND=jax."]
         )
+    from tailproof.adapters.keras.scaling import gradients_of_scaled_loss, scales_loss
+
     _unwrap_in_jax()
     placeholders = {name: Curve(0.5 + i) for i, name in enumerate(schedules)}
     one = KerasOptimizer(
@@ -119,7 +121,12 @@ def _compiled(
             else value
             for variable, value in zip(optimizer.variables, state or initial, strict=True)
         ]
-        params, state = optimizer.stateless_apply(state, cast(grads, dtype), cast(params, dtype))
+        grads = (
+            gradients_of_scaled_loss(optimizer, state, cast(grads, dtype))
+            if scales_loss(optimizer)
+            else cast(grads, dtype)
+        )
+        params, state = optimizer.stateless_apply(state, grads, cast(params, dtype))
         return cast(params, dtype), state
 
     places = {id(variable): i for i, variable in enumerate(optimizer.variables)}

@@ -1,6 +1,7 @@
 """One run of a Keras optimizer, which takes `apply` on any back end."""
 
 import pickle
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,15 @@ from tailproof_reference.interfaces import Arguments
 class KerasOptimizer(Optimizer):
     def __init__(self, adapter: Adapter, parameters: Tensors, arguments: Arguments, setup: Setup) -> None:
         self._keras, self._setup = imported(), setup
+        from tailproof.adapters.keras.scaling import scales_loss
+
         self._schedules = {name: value for name, value in arguments.items() if callable(value)}
         self._variables = [self._keras.Variable(tensor, dtype=setup.dtype, autocast=False) for tensor in parameters]
         self._first = first = constructor_arguments(arguments, setup)
         self.optimizer = adapter.make(**adapter.keywords(first), **setup.options)
+        self._scales_loss = scales_loss(self.optimizer)
+        if self._scales_loss and setup.dtype == "float16":
+            raise CannotRunError("scales its loss, and float16 cannot hold the scaled gradients")
         self.optimizer.build(self._variables)
         self._clips = [key for key, value in vars(self.optimizer).items() if value is first.get("threshold", self)]
         holds_rate = any(variable is self.optimizer.learning_rate for variable in self.optimizer.variables)
@@ -39,16 +45,23 @@ class KerasOptimizer(Optimizer):
         vars(self.optimizer).update(dict.fromkeys(self._clips, threshold))
 
     def step(self, t: int, gradients: Gradients) -> None:
+        from tailproof.adapters.keras.scaling import gradients_of_scaled_loss, untraced
+
         now = at(t, self._schedules)
         if "step" in now:
             self._set_rate(self.scale * now["step"])
         if "threshold" in now:
             self.clip_at(now["threshold"])
         converted = [None if gradient is None else self._tensor(gradient) for gradient in gradients]
-        if self._setup.as_list:
-            self.optimizer.apply(converted)
-        else:
-            self.optimizer.apply_gradients(zip(converted, self._variables, strict=True))
+        if self._scales_loss:
+            converted = gradients_of_scaled_loss(
+                self.optimizer, [each.value for each in self.optimizer.variables], converted
+            )
+        with untraced() if self._scales_loss else nullcontext():
+            if self._setup.as_list:
+                self.optimizer.apply(converted)
+            else:
+                self.optimizer.apply_gradients(zip(converted, self._variables, strict=True))
 
     def read(self) -> Tensors:
         return [np.array(variable.numpy(), dtype=np.float64) for variable in self._variables]

@@ -2,7 +2,10 @@
 
 import inspect
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
+
+import numpy as np
 
 from tailproof.adapters.base import Adapter, at
 from tailproof.adapters.source import EACH_STEP, Expression, SourceWriter, indented
@@ -20,9 +23,18 @@ class OptaxSourceWriter(SourceWriter):
 def standalone_lines(
     adapter: Adapter, source: SourceWriter, arguments: Arguments, setup: Setup, extras: Extras
 ) -> Iterator[str]:
+    from tailproof.adapters.optax.lookahead import holding_slow_parameters, looks_ahead
+
+    wrapped = "{}"
+    with suppress(Exception):  # the program shows an exception
+        made = adapter.make(**adapter.keywords(at(1, arguments)), **setup.options)
+        if looks_ahead(made.init([np.zeros((2, 2), np.float32)])):
+            wrapped = f"{source.of(holding_slow_parameters)}({{}})"
+
     def make(values: Mapping[str, Any]) -> str:
         rate = {"step": Expression(f"optax.constant_schedule({values['step']!r})")} if setup.scheduled else {}
-        return f"optimizer = {source.call(adapter.factory, **adapter.keywords({**values, **rate}), **setup.options)}"
+        call = source.call(adapter.factory, **adapter.keywords({**values, **rate}), **setup.options)
+        return f"optimizer = {wrapped.format(call)}"
 
     def tree(name: str) -> str:
         array = f"jax.numpy.asarray(x, {setup.dtype!r})"

@@ -146,10 +146,13 @@ def _step(
     import jax
     import optax
 
+    from tailproof.adapters.optax.lookahead import holding_slow_parameters, looks_ahead
+
     transformation, params, grads = make(values), recipe.tree(params), recipe.tree(grads)
-    if state is None:
-        state = _initial(transformation, params)
-    elif _parts(state, "hyperparams"):  # inject_hyperparams keeps the arguments of the first step in its state
+    state = _initial(transformation, params) if state is None else state
+    if looks_ahead(state):
+        transformation = holding_slow_parameters(transformation)
+    if _parts(state, "hyperparams"):  # inject_hyperparams keeps the arguments of the first step in its state
         state = jax.tree.map(
             lambda old, new: old._replace(hyperparams=new.hyperparams) if hasattr(old, "hyperparams") else old,
             state,
@@ -169,9 +172,10 @@ def _step(
 
 
 def _initial(transformation: Any, params: Any) -> Any:
-    if _parts(state := transformation.init(params), "steps_since_sync"):
-        raise CannotRunError("needs its parameters wrapped in LookaheadParams", ["Check its inner optimizer."])
-    return state
+    from tailproof.adapters.optax.lookahead import holding_slow_parameters, looks_ahead
+
+    state = transformation.init(params)
+    return holding_slow_parameters(transformation).init(params) if looks_ahead(state) else state
 
 
 def _loss(params: Any, grads: Any) -> dict[str, Any]:
