@@ -208,3 +208,14 @@ def test_lion_passes_the_edges_and_its_late_logarithm_is_not_called_a_power_law(
     [target] = targets("optax:lion")
     found = {each.check: each.verdict for each in results(replace(target, stacking_obstacle=""), ["edge", "tail"])}
     assert found == dict.fromkeys(EDGES, "pass") | {PRICE: "inconclusive"}
+
+
+@pytest.mark.extras
+def test_an_optimizer_must_start_from_parameters_of_0():
+    pytest.importorskip("torch")
+    twin, faulty = (
+        result(f"calibration.reported.blind.in_torch:{name}", "edge/zero", explains=False)
+        for name in ("Nero", "DividesByZeroNorm")
+    )
+    assert (twin.verdict, faulty.verdict) == ("pass", "fail")
+    assert faulty.summary == "Turns inf or nan in step 1, on parameters that start at 0."

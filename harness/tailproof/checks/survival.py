@@ -29,6 +29,7 @@ from tailproof_reference.problems.slope import Slope
 # This problem suits single-level and compositional methods. A library gets its 8 coordinates as a matrix and a vector.
 _PROBLEM = Slope(np.eye(2, 8), np.full(2, 0.5), Gaussian(scale=0.0))
 _START = np.linspace(-1, 1.5, _PROBLEM.dimension)[None]  # with no 0, since some methods scale a step by the iterate
+_AT_ZERO = "parameters that start at 0"
 _SPIKE = 1e12
 _FLOAT32_SIZES = (1e-30, 1e25)  # float32 holds these, but not their squares
 _TUNED = {"step": Curve(0.01), "threshold": Curve(10.0)}  # the threshold is above an ordinary gradient's norm
@@ -65,13 +66,17 @@ class StaysFinite(Check):
         ordinary = _ordinary_gradients(context.key, 3 * _WARM_UP)
         size = float(np.clip(self.size, *_FLOAT32_SIZES)) if self.size and candidate.dtype == "float32" else self.size
         _finite_path(candidate, context, ordinary, "ordinary gradients")
+        runs = []
         for first, last in (1, 1), (_WARM_UP, _WARM_UP), (1, _WARM_UP), (_WARM_UP, 2 * _WARM_UP):
             gradients = ordinary.copy()
             gradients[first - 1 : last] *= size
             when = f"step {first}" if first == last else f"steps {first} to {last}"
-            situation = f"{self.situation} in {when}"
+            runs.append((f"{self.situation} in {when}", gradients, _START))
+        from_zero = not size and Capability.STATEFUL in candidate.capabilities  # as biases and adapter layers start
+        runs += [(_AT_ZERO, ordinary[:_WARM_UP], np.zeros_like(_START))] * from_zero
+        for situation, gradients, start in runs:
             try:
-                _finite_path(candidate, context, gradients, situation, self.warn_only)
+                _finite_path(candidate, context, gradients, situation, self.warn_only, start)
             except CandidateError as error:
                 verdict = Verdict.WARN if self.warn_only else Verdict.ERROR
                 return Finding(verdict, f"On {situation}, it {error}", error.details, data={"harm": Harm.EXCEPTION})
@@ -80,7 +85,7 @@ class StaysFinite(Check):
             detail = f"The sign of a gradient of {show_briefly(size, 2)} makes no difference to its step."
             details = (detail, _setting(_arguments(candidate)))
             return Finding(Verdict.WARN, f"Stalls on {self.situation}.", details, data={"harm": Harm.STALL})
-        return Finding(Verdict.PASS, f"stays finite on {self.situation}")
+        return Finding(Verdict.PASS, f"stays finite on {self.situation}" + f", and on {_AT_ZERO}" * from_zero)
 
 
 def _follows(candidate: Candidate, context: Context, ordinary: Floats, size: float) -> bool:
@@ -230,12 +235,18 @@ def _spiked(key: int, spike: float, wait: int, sign: int) -> Floats:
 
 
 def _with_program(
-    finding: Finding, candidate: Candidate, context: Context, arguments: Arguments, gradients: Floats, assertion: str
+    finding: Finding,
+    candidate: Candidate,
+    context: Context,
+    arguments: Arguments,
+    gradients: Floats,
+    assertion: str,
+    start: Floats = _START,
 ) -> Finding:
     if finding.verdict is not Verdict.FAIL or not context.profile.explains or _has_closure(candidate):
         return finding
     constant = {name: value(1) if callable(value) else value for name, value in arguments.items()}
-    case = Case(_PROBLEM, _START, constant, len(gradients), key=context.key)
+    case = Case(_PROBLEM, start, constant, len(gradients), key=context.key)
     return with_its_run(finding, candidate, case, gradients, assertion)
 
 
@@ -245,6 +256,7 @@ def _finite_path(
     gradients: Floats,
     situation: str,
     warn_only: bool = False,
+    start: Floats = _START,
     **overrides: Curve,
 ) -> Floats:
     """Return the iterates on these gradients, or end the check at the first that is inf or nan.
@@ -256,13 +268,13 @@ def _finite_path(
         return np.broadcast_to(gradients[t - 1], answer.shape) if channel in ("gradient", "jacobian") else answer
 
     path, arguments = [], {**_arguments(candidate), **overrides}
-    for step in candidate.record(Case(_PROBLEM, _START, arguments, len(gradients)), script):
+    for step in candidate.record(Case(_PROBLEM, start, arguments, len(gradients)), script):
         if not np.isfinite(step.after).all():
             inputs = f"t={step.t}  x={show(step.before[0], 3)}  g={show(gradients[step.t - 1], 3)}"
             details = (inputs, f"expected a finite iterate, got {show(step.after[0], 3)}", _setting(arguments))
             summary = f"Turns inf or nan in step {step.t}, on {situation}."
             found = Finding(Verdict.WARN if warn_only else Verdict.FAIL, summary, details, data={"harm": Harm.NAN})
-            found = _with_program(found, candidate, context, arguments, gradients[: step.t], _ENDS_FINITE)
+            found = _with_program(found, candidate, context, arguments, gradients[: step.t], _ENDS_FINITE, start)
             raise EarlyVerdictError(**vars(found))
         path.append(step.after[0])
     return np.array(path)
