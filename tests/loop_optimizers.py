@@ -173,6 +173,24 @@ class LayerWise(Cosine):
         return [rate * 0.5**i for i, rate in enumerate(super().get_lr())]
 
 
+class Linear(Cosine):
+    def __init__(self, optimizer, period=20, last_epoch=-1):
+        super().__init__(optimizer, period, last_epoch)
+
+    def share(self, epoch):
+        return max(1 - epoch / self.period, 0)
+
+
+class Unbounded(Linear):
+    def share(self, epoch):
+        return 1 - epoch / self.period
+
+
+class ReportsInitialRates(Cosine):
+    def get_last_lr(self):
+        return self.base_lrs
+
+
 class CannotLoad(Cosine):
     def load_state_dict(self, saved):
         self.last_epoch = saved["epoch"]

@@ -1,4 +1,4 @@
-"""The laws of a learning-rate scheduler. Each compares the hyperparameters that two runs leave in the groups."""
+"""The laws of a learning-rate scheduler. Each looks at the hyperparameters that its runs leave in the groups."""
 
 import math
 from abc import abstractmethod
@@ -48,6 +48,7 @@ class _Broken(NamedTuple):
     summary: str
     first: _Trace
     second: _Trace
+    """The same as `first` if a value is wrong in itself."""
     where: _Disagreement | None
     """None if the second run raised."""
 
@@ -249,6 +250,31 @@ class SchedulesEachGroup(_ScheduleLaw):
                 yield _Broken(Verdict.WARN, summary, own, own, None)
 
 
+class GivesSoundRates(_ScheduleLaw):
+    label = "schedule/rates"
+    statement = "its rates are finite and never negative, and any get_last_lr reports them"
+
+    def broken(self, scheduler: SchedulerFactory, straight: _Trace) -> Iterator[_Broken]:
+        run, lowest = straight.run, -_ROUNDING * max(straight.run.rates)
+        # A schedule that ends, as OneCycleLR's does, still sets one rate that no step uses.
+        rates = ((t, i, each["lr"]) for t, row in enumerate(straight.values[:-1], 1) for i, each in enumerate(row))
+        if unsound := next(((t, i, rate) for t, i, rate in rates if not lowest <= rate < math.inf), None):
+            step, group, rate = unsound
+            harm = "negative, so that training would climb the loss" if rate < 0 else "inf or nan"
+            verdict = Verdict.WARN if run.settings or scheduler.guessed else Verdict.FAIL  # guesses may not fit
+            where = _Disagreement(step, group, "lr", 0, rate)
+            yield _Broken(verdict, f"In step {step} its lr turns {harm}.", straight, straight, where)
+        if len({row[0]["lr"] for row in straight.values}) == 1:
+            return  # a scheduler of another hyperparameter may report that one
+        reported = _trace(scheduler, replace(run, reported=True))
+        if wrong := next(_disagreements(straight, reported), None):
+            summary = f"In step {wrong.step}, get_last_lr reports another rate than the optimizer uses."
+            yield _Broken(Verdict.FAIL, summary, straight, reported, wrong)
+        elif reported.error and not reported.error.on_purpose:
+            summary = f"When get_last_lr is called, it {str(reported.error).rstrip('.')}."
+            yield _Broken(Verdict.WARN, summary, straight, reported, None)
+
+
 def _words(scheduler: SchedulerFactory, names: Iterable[str], changes: Mapping[str, Any]) -> str:
     values = {**scheduler.settings, **changes}
     return ", ".join(f"{n}={'a function' if callable(values[n]) else show_argument(values[n])}" for n in names)
@@ -259,7 +285,8 @@ def _finding(scheduler: SchedulerFactory, broken: _Broken, context: Context) -> 
     names = {*scheduler.guessed, *scheduler.fixed, *run.settings} & scheduler.settings.keys()
     details = [f"rates={show(run.rates)}  {_words(scheduler, sorted(names), run.settings)}".strip()]
     if where:
-        values = f"expected {where.key}={where.expected:.9g}, got {where.got:.9g}"
+        or_more = " or more" * (broken.first is broken.second)
+        values = f"expected {where.key}={where.expected:.9g}{or_more}, got {where.got:.9g}"
         details.append(f"group {where.group} in step {where.step}: {values}")
     details += error.details if error and not where else ()
     data = {"harm": Harm.EXCEPTION if error and not where else Harm.OTHER_STEP}
@@ -281,6 +308,8 @@ def _program(scheduler: SchedulerFactory, broken: _Broken) -> str | None:
     if not where:
         return "\n".join([*lines, f"list({second})\n"])
     entry, gap = f"[-1][{where.group}][{where.key!r}]", abs(where.expected - where.got)
+    if broken.first is broken.second:
+        return "\n".join([*lines, f"got = list({second}){entry}", "assert 0 <= got < float('inf'), got\n"])
     tolerance = gap / 2 if math.isfinite(gap) else 0
     lines += [f"expected = list({first}){entry}", f"got = list({second}){entry}"]
     return "\n".join([*lines, f"assert abs(got - expected) <= {tolerance:.2g}, (expected, got)\n"])

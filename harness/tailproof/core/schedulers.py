@@ -22,6 +22,8 @@ class ScheduleRun:
     """Keywords in which the new scheduler differs."""
     restarted: bool = False
     """The new scheduler loads no state, and is told the number of steps instead."""
+    reported: bool = False
+    """The rates are those that the scheduler reports, if it reports any, and not those in the groups."""
 
 
 class SchedulerFactory(ABC):

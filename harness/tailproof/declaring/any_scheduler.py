@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tailproof.adapters import from_torch
-from tailproof.checks.schedules import RestartsSchedule, ResumesSchedule, SchedulesEachGroup
+from tailproof.checks.schedules import GivesSoundRates, RestartsSchedule, ResumesSchedule, SchedulesEachGroup
 from tailproof.core.algorithms import Deviation
 from tailproof.core.claims import Claim
 
@@ -48,11 +48,17 @@ class FromFirstGroup(InverseTime):
         return super().rate(self.optimizer.param_groups[0])
 
 
+class FallsForEver(InverseTime):
+    def rate(self, group: dict[str, Any]) -> float:
+        return group["initial_lr"] * (1 - self.epoch / self.period)
+
+
 def claims_on_any_scheduler() -> Iterator[Claim]:
     for check, explanation, faulty in (
         (ResumesSchedule(), "does not save its epoch", UnsavedEpoch),
         (RestartsSchedule(), "computes each rate from the one before, also when it is made anew", FromLatestRate),
         (SchedulesEachGroup(), "gives every group the first group's rate", FromFirstGroup),
+        (GivesSoundRates(), "goes on falling once its rate has reached 0", FallsForEver),
     ):
         fault = Deviation(explanation, lambda _, faulty=faulty: from_torch(faulty))  # type: ignore[misc]
         yield Claim(check.label, "any scheduler", None, check, fault)

@@ -16,6 +16,7 @@ def scheduled_values(
     saved_after: int | None = None,
     resumed_with: Mapping[str, Any] | None = None,
     restarted: bool = False,
+    reported: bool = False,
 ) -> Iterator[list[dict[str, float]]]:
     """Yields each group's hyperparameters in each step. `told` is what the scheduler's step() is given."""
 
@@ -32,7 +33,10 @@ def scheduled_values(
     optimizer = new_optimizer()
     scheduler = make(optimizer, **settings)
     for t in range(1, steps + 1):
-        yield [numbers(group) for group in optimizer.param_groups]
+        groups = optimizer.param_groups
+        if reported and hasattr(scheduler, "get_last_lr"):
+            groups = [dict(group, lr=rate) for group, rate in zip(groups, scheduler.get_last_lr(), strict=True)]
+        yield [numbers(group) for group in groups]
         if t == steps:
             return
         optimizer.step()
