@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tailproof.cases.scripts import KERNELS, Script, ScriptSpace
+from tailproof.cases.storage import from_data
 from tailproof.checks.law import OptimizerLaw, Pair
 from tailproof.checks.notation import show_briefly
 from tailproof.checks.scripted.driving import Way
@@ -30,6 +31,7 @@ from tailproof.records.results import Finding, Verdict
 
 _SMALL, _LARGE = 0.003, 1e3  # gradients that training meets, and whose squares float16 cannot hold
 _ZERO = (1, 0.0)  # a first gradient of 0, which leaves only eps to divide by
+_UNEQUAL = 1e-5  # as a share of a step: more than rounding in float32 explains
 _DRIFT_STEPS, _USUAL_RATE = 1000, 1e-3
 _WORST_FIRST = (Verdict.FAIL, Verdict.ERROR, Verdict.WARN, Verdict.INCONCLUSIVE, Verdict.PASS)
 
@@ -101,7 +103,8 @@ class BesideFloat64(Check):
                 planned=lambda _: scripts,
                 draws=False,
             )
-            return law.run(twins.subject.candidate, context)
+            found = law.run(twins.subject.candidate, context)
+            return _unless_random(found, twins) if found.verdict is Verdict.FAIL else found
 
         usual = twins.at_defaults(space.steady())
         if isinstance(stored := context.stored, Script):
@@ -166,6 +169,21 @@ def only_a_warning(failure: Finding, reason: str, dtype: str | None) -> Finding:
     why = f"Only a warning, since {reason}." + f" --dtype {dtype} makes it a failure." * bool(dtype)
     harm = failure.harm or (Harm.EXCEPTION if failure.verdict is Verdict.ERROR else Harm.OTHER_STEP)
     return replace(failure, verdict=Verdict.WARN, details=(*failure.details, why), data={**failure.data, "harm": harm})
+
+
+def _unless_random(failure: Finding, twins: Twins) -> Finding:
+    """One seed gives other random numbers in another dtype, and a nudge cannot change a seed that the code has fixed.
+
+    Such code gives itself away in the wider dtype, by moving equal entries with equal gradients differently.
+    """
+    script, shape = from_data(failure.counterexample), (16,) if 1 in twins.space.axes else (1, 16)
+    with suppress(CandidateError):
+        [moves] = twins.wide.path(replace(script, shapes=(shape,), key=0, steady=False)).moves
+        if np.ptp(moves, axis=1).max() > _UNEQUAL * np.abs(moves).max():
+            summary = "The optimizer draws random numbers from a seed of its own, and they differ between dtypes."
+            details = (failure.summary, *failure.details[:1], "To compare the dtypes, turn its randomness off.")
+            return Finding(Verdict.INCONCLUSIVE, summary, details)
+    return failure
 
 
 def _at_the_limits(failure: Finding, candidate: Candidate, twins: Twins, usual: Script) -> Finding:

@@ -67,6 +67,11 @@ def test_the_verdict(target, check, verdict):
     assert found.verdict is verdict, found
 
 
+def test_noise_from_a_fixed_seed_differs_between_dtypes_and_is_no_failure():
+    found = result("optax:noisy_sgd", "step/float32", explains=False)
+    assert (found.verdict, "random numbers" in found.summary) == (Verdict.INCONCLUSIVE, True)
+
+
 def test_a_pass_in_bfloat16_says_what_it_reached_and_how_far_a_long_run_drifts():
     plain, kahan = quickly("Adam@adamw", "step/bfloat16"), quickly("Kahan", "step/bfloat16")
     reached = plain.data["reached"]
