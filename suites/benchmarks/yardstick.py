@@ -70,7 +70,9 @@ def in_turns(
         while clock() < end:
             times[name].append(timed(work))
     gc.unfreeze()
-    return {
-        name: Timing(*np.quantile(each, [_QUANTILE, 0.5, 1 - _QUANTILE]), float(np.quantile(sticks, _QUANTILE)))
-        for name, each in times.items()
-    }
+    return {name: _timing(each, sticks) for name, each in times.items()}
+
+
+def _timing(times: list[float], sticks: list[float]) -> Timing:
+    fastest, median, slowest = map(float, np.quantile(times, [_QUANTILE, 0.5, 1 - _QUANTILE]))
+    return Timing(fastest, median, slowest, float(np.quantile(sticks, _QUANTILE)))
