@@ -132,7 +132,7 @@ class OptimizerLaw(Check):
 
 
 def _unless_state_never_moved(passed: Finding, subject: LawSubject, scripts: list[Script]) -> Finding:
-    unmoved = unmoved_state(subject.plain, scripts, own_code(subject.candidate).files)
+    unmoved = unmoved_state(subject.plain, scripts, own_code(subject.candidate))
     if not (unmoved := [name for name in unmoved if name not in subject.keywords]):
         return passed
     summary = f"No script moved {listed(unmoved)} before its checkpoint, so a checkpoint that loses that would pass."

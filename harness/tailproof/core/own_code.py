@@ -15,6 +15,8 @@ class OwnCode(NamedTuple):
     """The files of the candidate's function, or of its class and of the classes that this extends."""
     framework: set[Path]
     """The files of the class that all the framework's optimizers extend."""
+    other_optimizers: set[str]
+    """The names of the framework's optimizers that the candidate does not extend. Some may share its files."""
 
 
 def own_code(candidate: Candidate) -> OwnCode:
@@ -23,7 +25,12 @@ def own_code(candidate: Candidate) -> OwnCode:
     ancestors = getattr(code, "__mro__", ())
     bases = [each for each in ancestors if f"{_package(each)}.{each.__name__}" == getattr(factory, "base_class", "")]
     framework = _files(_members(bases[0].__mro__)) if bases else set()
-    return OwnCode(_files(_members(ancestors) or [code]) - framework, framework)
+    others = _descendants(bases) - {each.__name__ for each in ancestors}
+    return OwnCode(_files(_members(ancestors) or [code]) - framework, framework, others)
+
+
+def _descendants(classes: Iterable[type]) -> set[str]:
+    return {name for each in classes for name in (each.__name__, *_descendants(each.__subclasses__()))}
 
 
 def _members(classes: Iterable[type]) -> list[Any]:

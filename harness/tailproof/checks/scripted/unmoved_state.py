@@ -12,14 +12,15 @@ from pathlib import Path
 
 from tailproof.cases.scripts import Script
 from tailproof.checks.scripted.driving import Way
+from tailproof.core.own_code import OwnCode
 from tailproof.errors import CandidateError
 
 _NO_STEP = ("init", "reset", "load", "setstate", "add_param_group", "train", "eval")  # in the names of functions
 
 
-def unmoved_state(way: Way, scripts: Iterable[Script], files: Iterable[Path]) -> list[str]:
-    """The names of the numbers that a step of the code in `files` may write, and that kept their first value."""
-    writes = Counter(name for file in files for name in _written_in_steps(file))
+def unmoved_state(way: Way, scripts: Iterable[Script], code: OwnCode) -> list[str]:
+    """The names of the numbers that a step of this code may write, and that kept their first value."""
+    writes = Counter(name for file in code.files for name in _written_in_steps(file, code.other_optimizers))
     unmoved, moved = set[str](), set[str]()
     for script in scripts:
         first: dict[tuple[str, int], bytes] = {}
@@ -46,10 +47,12 @@ def _states(way: Way, script: Script) -> Iterator[Mapping[tuple[str, int], bytes
         raise CandidateError(str(error)) from error
 
 
-def _written_in_steps(file: Path) -> Iterator[str]:
+def _written_in_steps(file: Path, other_classes: set[str]) -> Iterator[str]:
     """The key or attribute of each assignment, as in `state["d"] = ...` or `self.count += 1`."""
     with suppress(OSError, SyntaxError):
-        for function in ast.walk(ast.parse(file.read_bytes())):
+        module = ast.parse(file.read_bytes())
+        module.body = [node for node in module.body if getattr(node, "name", None) not in other_classes]
+        for function in ast.walk(module):
             if isinstance(function, ast.FunctionDef) and not any(word in function.name for word in _NO_STEP):
                 for node in ast.walk(function):
                     match node:

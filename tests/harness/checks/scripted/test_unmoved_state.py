@@ -33,3 +33,10 @@ def test_a_factor_that_no_checkpoint_holds_fails_if_it_moves_and_is_named_if_it_
     found = result(f"{file}:Halving", "law/resume", explains=False)
     assert found.verdict is verdict
     assert verdict is Verdict.FAIL or found.summary.startswith("No script moved factor before")
+
+
+def test_what_another_optimizer_in_the_file_writes_is_no_state(tmp_path):
+    plain = "class Plain(torch.optim.SGD):\n    def __init__(self, params, lr=0.1):\n"
+    plain += "        super().__init__(params, lr)\n        self.factor = 1.0\n"
+    (file := tmp_path / "two_optimizers.py").write_text(SOURCE.format(when=3) + plain)
+    assert result(f"{file}:Plain", "law/resume", explains=False).verdict is Verdict.PASS
