@@ -73,7 +73,7 @@ def _judged(target: Target, candidate: Candidate, claim: Claim, seed: int, *, is
     if is_repeated and isinstance(claim.check, StepsInAnyPrecision):  # its run beside float64 ignores the seed
         tried = replace(claim, check=StepCheck())
     finding = judge(candidate, tried, replace(_QUICK, explains=False), seed)
-    if finding.verdict in _BAD:
+    if finding.verdict in (*_BAD, Verdict.INCONCLUSIVE):
         finding = judge(candidate, claim, _QUICK, seed)
     return Task(target, claim.name, claim.source, _QUICK, seed).result(finding)
 
@@ -108,7 +108,7 @@ def measure(work: Dispatcher, algorithms: Sequence[str], seeds: range, *, in_ful
         return Job(name, partial(_results, algorithm, seed, checks), 1, _TIME_LIMIT)
 
     jobs = {each.name: each for each in (job(place, seed) for seed in seeds for place in range(len(algorithms)))}
-    results = []
+    results: list[Result] = []
     for name, answer in work.do(jobs).items():
         if isinstance(answer, NoAnswer):
             raise SystemExit(f"{name} {answer.summary}")
