@@ -114,7 +114,7 @@ def test_every_recorded_commit_is_drawn_and_no_link_is_dead(tmp_path, browser_pa
         page.goto(f"{address}commits.html")
         commits = page.evaluate("[...document.querySelectorAll('section')].map(section => section.id)")
         links.update(page.evaluate("[...document.links].map(link => link.href)"))
-    assert (sum(lengths), problems) == (len(results), [])
+    assert (sum(lengths), problems) == (sum(COST in each["results"] for each in results), [])
     assert {each[:7] for each in recorded} <= {*commits}
     pages = ["", "/", "/summarylist", "/regressions", *json.loads(Path("history/benchmarks.json").read_text())]
     known = {f"{address}{index}#{each}" for index in ("", "index.html") for each in pages}
