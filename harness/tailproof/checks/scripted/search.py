@@ -30,6 +30,7 @@ from tailproof.records.results import Finding, Verdict
 _FEW, _THINNING = 30, 4
 _FEWEST_TO_SHRINK = 7  # with a smaller budget, Hypothesis does not shrink a failure and only the minimizer runs
 _SHRINKS, _SHRINKS_IF_COSTLY = 100, 4
+_BRIEF = 32  # steps times tensors
 
 
 class Breach(NamedTuple):
@@ -72,8 +73,10 @@ class Tally:
     refusals: Counter[str] = field(default_factory=Counter)
     setups: list[list[Setup]] = field(default_factory=list)
     """Those of each two ways that agreed."""
-    sharpest: tuple[float, PathComparison] | None = None
-    """The comparison that could see the smallest error, with roughly that error."""
+    sharpest: tuple[tuple[bool, float], PathComparison] | None = None
+    """The comparison that could see the smallest error, after its rank. A long script ranks last, since the exact
+    error takes four more runs of it.
+    """
 
     def path(self, way: Way, script: Script) -> Path | None:
         """Return the way's path. If the way cannot run this script, count the reason and return None."""
@@ -89,8 +92,9 @@ class Tally:
             self.undecided += comparison.undecided
             self.scripts += [script] * (script not in self.scripts[-1:])
             self.setups.append(comparison.setups)
-            if (error := comparison.resolution(roughly=True)) < (self.sharpest[0] if self.sharpest else np.inf):
-                self.sharpest = error, comparison
+            rank = script.steps * len(script.shapes) > _BRIEF, comparison.resolution(roughly=True)
+            if rank[1] < np.inf and (not self.sharpest or rank < self.sharpest[0]):
+                self.sharpest = rank, comparison
 
     def _reached(self) -> dict[str, Any]:
         resolution = self.sharpest[1].resolution() if self.sharpest else np.inf
