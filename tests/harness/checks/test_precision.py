@@ -245,3 +245,17 @@ def test_a_failure_in_half_precision_replays_and_a_diff_in_two_processes_takes_a
     [replayed] = tailproof.check(f"{MINE}:Short@adamw", replay=tmp_path / "results.json", jobs=1).results
     [found] = tailproof.diff("torch.optim:AdamW", f"{MINE}:Short", dtype="bfloat16", only="diff/short", jobs=1).results
     assert (replayed.verdict, found.verdict, "torch.bfloat16" in found.reproduction) == (FAIL, FAIL, True)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "check", "said"),
+    [
+        ({"dtype": "bfloat16"}, "law/maximize", "in bfloat16"),
+        ({"device": "cpu"}, "law/maximize", "--device cpu"),
+        pytest.param({"ranks": 2}, "law/ranks/replicated", "--ranks 2", marks=pytest.mark.slow),
+    ],
+)
+def test_pytest_has_a_keyword_for_how_an_optimizer_is_trained_with(keywords, check, said):
+    [test] = tailproof.parametrize_with_checks("torch.optim:Adagrad", only=check, **keywords).args[1]
+    found = test.values[0]()
+    assert (found.verdict, said in found.summary + found.again) == (Verdict.PASS, True)
