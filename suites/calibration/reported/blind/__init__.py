@@ -78,6 +78,7 @@ REPORTS = (
 DEFECTS_OF_TWINS = {
     "Staircase": ("law/schedule/restart",),  # as PyTorch's StepLR, it drops twice if it is made anew at a drop
     "OrthoGrad": ("step/float32", "step/float16"),  # of one entry's gradient it leaves only rounding, which Adam scales
+    "Adafactor": ("step/float32",),  # beside a huge gradient, a row of zeros underflows to 0 / 0
     "loss_scaled": ("step/bfloat16",),  # Keras's AdamW does not move in bfloat16
 }
-"""The checks that a twin fails, each with a standalone program that confirms it. The twins stay as they were run."""
+"""The checks that a twin rightly fails, for a defect other than the reported one. The twins stay as they were run."""
