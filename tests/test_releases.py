@@ -37,8 +37,13 @@ def within(old, new):
 
 
 def samples(**marks):
+    """Each release adds as many again, so those of all but the oldest are slow."""
     return [
-        pytest.param(release / f"{name}.json", marks=marks[name], id=f"{release.name}-{name}")
+        pytest.param(
+            release / f"{name}.json",
+            marks=[*marks[name], *SLOW * (release != RELEASES[0])],
+            id=f"{release.name}-{name}",
+        )
         for release in RELEASES
         for name in marks
     ]

@@ -44,8 +44,10 @@ def save(name, work, release):
     one_job = [] if name in ("tail", "fit") else ["--jobs", "1"]
     arguments = [*shlex.split(COMMANDS[name]), *one_job, "--out" if name == "folder" else "--json", saved.name]
     subprocess.run([sys.executable, "-m", "tailproof", *arguments], cwd=work)
-    if name == "folder":  # as an interruption leaves its journal, but without the list of this machine's files
+    if name == "folder":  # as an interruption leaves its journal, but without this machine's paths
         shutil.copytree(work / name, saved, ignore=shutil.ignore_patterns("finished", "code.json", "*lock"))
+        for answer in saved.glob("journal/*/*.json"):
+            answer.write_text(answer.read_text().replace(f"{work.resolve()}/", ""))
     else:
         shutil.copy(work / saved.name, saved)
 
