@@ -79,7 +79,7 @@ SAMPLE := A2Grad AdaDelta AdaHessian AdaMax AdaMod AdamWSN AdaShift ADOPT AliG A
 survey: $(READY) .venv/.extras .venv/survey ## The table of docs/libraries.md. To go on: make survey ARGS=--resume
 	PYTHONPATH=.venv/survey/site-packages $(BIN)/tailproof survey torch.optim optax keras timm torch_optimizer \
 		$(addprefix pytorch_optimizer:,$(SAMPLE)) --out results/survey $(ARGS) || test $$? = 1
-	cp results/survey/report.html results/survey/survey.csv docs/survey/
+	PYTHONPATH=suites:.venv/survey/site-packages $(BIN)/python -m calibration.survey results/survey
 
 faults: $(READY) .venv/.extras ## Every statistical claim of the standard profile against its seeded fault, and the other slow tests
 	$(PYTEST) -m slow $(ARGS)
