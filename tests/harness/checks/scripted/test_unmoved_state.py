@@ -21,6 +21,7 @@ class Halving(torch.optim.SGD):
             group["count"] = group.get("count", 0) + 1
             if group["count"] == {when}:
                 self.factor /= self.constant
+                group["lr"] /= self.constant
             for param in group["params"]:
                 self.state[param].setdefault("axes", param.ndim)
                 param -= group["lr"] * self.factor * param.grad
