@@ -63,6 +63,11 @@ def test_json_is_strict_and_the_same_for_any_number_of_jobs(run, tmp_path):
     assert (report.exit_status(), report.exit_status(strict=True)) == (0, 1)
 
 
+def test_an_iterate_that_is_not_a_number_is_a_failure_and_no_breakdown(tmp_path):
+    (tmp_path / "nan.py").write_text(HEADER + sgd("not_a_number", yielded="x * np.nan"))
+    assert [r.verdict for r in tailproof.check(tmp_path / "nan.py", only="edge/zero").results] == [Verdict.FAIL]
+
+
 @pytest.mark.fresh_workers
 def test_each_breakdown_gets_its_own_verdict_and_spares_the_others(tmp_path):
     (tmp_path / "zoo.py").write_text(
@@ -70,7 +75,6 @@ def test_each_breakdown_gets_its_own_verdict_and_spares_the_others(tmp_path):
         + sgd("hangs", "time.sleep(999)")
         + sgd("dies", "print('last words', flush=True); os._exit(3)")
         + sgd("crashes", "ctypes.string_at(0)")
-        + sgd("not_a_number", yielded="x * np.nan")
         + sgd("exits", "sys.exit()")
         + sgd("raises", "raise KeyError('[bold]oops')")
         + sgd("wrong_shape", yielded="x[None]")
@@ -81,7 +85,6 @@ def test_each_breakdown_gets_its_own_verdict_and_spares_the_others(tmp_path):
     report = tailproof.check(tmp_path / "zoo.py", only="edge/zero,edge/large", timeout=5)
     first = {r.candidate.rpartition(":")[2]: r for r in report.results if r.check == "edge/zero"}
     assert first.pop("chatters").verdict is Verdict.PASS
-    assert first.pop("not_a_number").verdict is Verdict.FAIL
     assert {r.verdict for r in first.values()} == {Verdict.ERROR}
     for name, words in {
         "hangs": "within 5 s",

@@ -99,6 +99,7 @@ FAILURES = [
     Failure("law/schedule/resume", "CannotLoad", "Cosine", LOOP, "KeyError"),
     Failure("law/schedule/restart", "RecursiveCosine", "Cosine", LOOP),
     Failure("law/schedule/groups", "OneRateForAll", "Cosine", LOOP),
+    Failure("law/schedule/rates", "ReportsInitialRates", "Cosine", LOOP),
     Failure("law/ranks/replicated", "OnlyFirstRankIsRight", "SharesOutTensors", RANKS, options=TWO_RANKS),
     Failure("law/ranks/sharded", "LocalNorm", "Normalized", RANKS, options=TWO_RANKS),
     Failure("diff/short", "TooLong"),
