@@ -78,7 +78,8 @@ SAMPLE := A2Grad AdaDelta AdaHessian AdaMax AdaMod AdamWSN AdaShift ADOPT AliG A
 	ScheduleFreeWrapper SGDSaI SimplifiedAdEMAMix SPAM StableAdamW Tiger Yogi
 survey: $(READY) .venv/.extras .venv/survey ## The table of docs/libraries.md. To go on: make survey ARGS=--resume
 	PYTHONPATH=.venv/survey/site-packages $(BIN)/tailproof survey torch.optim optax keras timm torch_optimizer \
-		$(addprefix pytorch_optimizer:,$(SAMPLE)) --out results/survey $(ARGS) || test $$? = 1
+		$(addprefix pytorch_optimizer:,$(SAMPLE)) --out results/survey $(ARGS) \
+		|| find results/survey/results.json -mmin -1 | grep -q .  # some rows always fail or cannot run
 	PYTHONPATH=suites:.venv/survey/site-packages $(BIN)/python -m calibration.survey results/survey
 
 faults: $(READY) .venv/.extras ## Every statistical claim of the standard profile against its seeded fault, and the other slow tests

@@ -16,6 +16,7 @@ import pytest
 
 import tailproof
 from calibration import papers, tables
+from calibration.survey import program_file
 from tailproof.comparison import plan
 from tailproof.comparison.race import Design
 from tailproof.core.declaration import declaration_of
@@ -160,11 +161,12 @@ def test_the_verdict_in_the_readme_is_the_real_one(run):
     assert (status, shown in out) == (1, True)
 
 
-def test_each_fail_in_the_survey_has_its_cause():
+def test_each_fail_in_the_survey_has_its_cause_and_its_program():
     with open("docs/survey/survey.csv", encoding="utf-8") as file:
         fails = {(row["optimizer"], check) for row in csv.DictReader(file) for check in row["fails"].split()}
-    explained = re.findall(r"^\| `(\S+:\w+)` \| `(\S+)` \|", PAGES[ROOT / "docs/libraries.md"], re.MULTILINE)
-    assert fails == {*explained} != set()
+    rows = re.findall(r"^\| (`\S+:\w+`.*?) \| `(\S+)` \|", PAGES[ROOT / "docs/libraries.md"], re.MULTILINE)
+    assert fails == {(name.strip("`"), check) for names, check in rows for name in names.split(", ")} != set()
+    assert {*Path("docs/survey/programs").glob("*.py")} == {program_file(*each) for each in fails}
 
 
 def test_make_targets_and_extras_exist():
