@@ -169,8 +169,8 @@ class MovesAfterSpike(Check):
             if share >= _RECOVERED:
                 return Finding(Verdict.PASS, f"moves again: {measured}", data=data)
         if not ordinary:
-            summary = f"Its steps do not depend on its gradients even without a spike, {wait:,} steps into a run. "
-            return Finding(Verdict.SKIP, summary.rstrip())
+            summary = f"Its steps do not depend on its gradients even without a spike, {wait:,} steps into a run."
+            return Finding(Verdict.SKIP, summary)
         slow, setting = {**data, "harm": Harm.SLOW_RECOVERY}, _setting(_arguments(candidate))
         if share:
             return Finding(Verdict.WARN, f"Slow to recover: {measured}.", (setting,), data=slow)
