@@ -49,6 +49,13 @@ class Short(Adam):
         super().add(param, 0.8 * change if param.element_size() == 2 else change)
 
 
+class ShortWithRatesByPlace(Short):
+    """Equal entries move unequally, as under noise, but nothing is random."""
+
+    def update(self, direction, decay, param):
+        return (direction + decay) * torch.linspace(0.5, 1, param.numel()).view_as(param)
+
+
 class NoDecay(Adam):
     def update(self, direction, decay, param):
         return direction + decay * (param.dtype is not torch.bfloat16)

@@ -67,13 +67,13 @@ def delay(path: Callable[[Floats], Floats], ordinary: Floats, all_probes: Sequen
         usual = _responses(path, ordinary, 1, probes)
         shares = np.divide(_responses(path, ordinary, SPIKE, probes), usual, out=np.ones(len(probes)), where=usual > 0)
     stall = _stall(probes, shares)
-    wait = int(np.clip(stall, _SHORT_WAIT, all_probes[-1]))
-    throw, farther = (_throw(path, ordinary, size, wait) / step_length for size in (SPIKE, _LARGER_SPIKE))
-    steps = float(f"{throw + (stall if math.isfinite(stall) else 0):.1g}")
-    if farther > math.sqrt(_LARGER_SPIKE / SPIKE) * max(throw, 1):
-        return Delay(DelayLaw.PROPORTIONAL, steps)
     if math.isinf(stall):
         return Delay(DelayLaw.LASTING, stall)
+    wait = int(np.clip(stall, _SHORT_WAIT, all_probes[-1]))
+    throw, farther = (_throw(path, ordinary, size, wait) / step_length for size in (SPIKE, _LARGER_SPIKE))
+    steps = float(f"{throw + stall:.1g}")
+    if farther > math.sqrt(_LARGER_SPIKE / SPIKE) * max(throw, 1):
+        return Delay(DelayLaw.PROPORTIONAL, steps)
     late = _responses(path, ordinary, _LARGER_SPIKE, all_probes[:1])[0] / usual[0]
     bounded = farther <= 1.2 * throw + 1 and late >= 0.8 * min(shares[0], 1) > 0.01
     return Delay(DelayLaw.BOUNDED if bounded else DelayLaw.FADING, steps)

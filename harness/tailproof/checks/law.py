@@ -133,8 +133,8 @@ class OptimizerLaw(Check):
 
 def _unless_state_never_moved(passed: Finding, subject: LawSubject, scripts: list[Script]) -> Finding:
     unmoved = unmoved_state(subject.plain, scripts, own_code(subject.candidate))
-    keyword = getattr(subject.plain.factory, "keyword", str)  # a new optimizer gets its arguments again
-    arguments = {*subject.keywords, *map(keyword, subject.plain.takes)}
+    # A new optimizer gets its arguments again.
+    arguments = {*subject.keywords, *map(subject.plain.factory.keyword, subject.plain.takes)}
     if not (unmoved := [name for name in unmoved if name not in arguments]):
         return passed
     summary = f"No script moved {listed(unmoved)} before its checkpoint, so a checkpoint that loses that would pass."

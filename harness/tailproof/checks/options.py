@@ -94,9 +94,8 @@ def _steps(way: Way, script: Script) -> bytes | None:
 def _changes(subject: Subject) -> Iterator[_Change]:
     """Each entry of a pair of betas counts as an argument. A number is also tried far from its default."""
     space, rich = subject.space, subject.space.rich().arguments
-    keyword = getattr(subject.plain.factory, "keyword", str)
     for key, values in {**space.required, **space.optional}.items():
-        names, usual = keyword(key).split(), rich[key]
+        names, usual = (subject.plain.factory.keyword(key) or key).split(), rich[key]
         if isinstance(usual, tuple):
             for i in range(len(usual)):
                 varied = tuple((*usual[:i], each[i], *usual[i + 1 :]) for each in values[1:3])

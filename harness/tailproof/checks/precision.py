@@ -174,9 +174,13 @@ def only_a_warning(failure: Finding, reason: str, dtype: str | None) -> Finding:
 def _unless_random(failure: Finding, twins: Twins) -> Finding:
     """One seed gives other random numbers in another dtype, and a nudge cannot change a seed that the code has fixed.
 
-    Such code gives itself away in the wider dtype, by moving equal entries with equal gradients differently.
+    Such code gives itself away in the wider dtype, by moving equal entries with equal gradients differently. But if
+    its float32 follows its float64, then its numbers do not depend on the dtype, and explain no gap.
     """
     script, shape = from_data(failure.counterexample), (16,) if 1 in twins.space.axes else (1, 16)
+    single = twins.narrow.using(setup={"dtype": "float32"})
+    if twins.wide.setup.dtype == "float64" and twins.subject.agree(script, twins.wide, single):
+        return failure
     with suppress(CandidateError):
         [moves] = twins.wide.path(replace(script, shapes=(shape,), key=0, steady=False)).moves
         if np.ptp(moves, axis=1).max() > _UNEQUAL * np.abs(moves).max():

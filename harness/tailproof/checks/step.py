@@ -45,7 +45,7 @@ _SHRINKS = 600  # attempts at a smaller counterexample, of a few milliseconds ea
 CONVENTIONS_KEY = 0
 """The key of the cases on which a check that is no replay finds a candidate's conventions, whatever its own seed."""
 
-_DIAGNOSED = deque[tuple[Candidate, Profile, Diagnosis | None]](maxlen=32)  # a candidate cannot be hashed
+_DIAGNOSED = deque[tuple[Candidate, Context, Diagnosis | None]](maxlen=32)  # a candidate cannot be hashed
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,8 @@ class StepCheck(Check):
             summary = f"{what} in {search.judged:,} steps ({covered.summary()})"
             summary += _held_to(candidate, ", as code that {}")
             return Finding(Verdict.PASS, summary, covered.details(), data=covered.data(candidate.dtype))
-        diagnosis = search.explain(first)
+        is_plain = self.kind == "step" and self.shared_cases and not (self.lenient or context.stored)
+        diagnosis = diagnose(candidate, context) if is_plain else search.explain(first)
         if diagnosis is None:
             return self._unexplained(search, first, candidate, context)
         undeclared = diagnosis.undeclared(candidate)
@@ -138,20 +139,21 @@ class Audit(StepCheck):
 
 
 def diagnose(candidate: Candidate, context: Context) -> Diagnosis | None:
-    """What the candidate does in short cases, or None if no diagnosis fits."""
-    search = _Search(StepCheck(), candidate, replace(context, stored=None))
+    """What the candidate does in short cases, or None if no diagnosis fits. Checks with one key share the answer."""
+    context = replace(context, stored=None)
+    for known, its_context, diagnosis in _DIAGNOSED:
+        is_comparable = known.function is candidate.function or Capability.STATEFUL in candidate.capabilities
+        if is_comparable and (known, its_context) == (candidate, context):  # a user's own == might raise
+            return diagnosis
+    search = _Search(StepCheck(), candidate, context)
     first = search.counterexample([])
-    return search.explain(first) if first else Diagnosis()
+    _DIAGNOSED.append((candidate, context, search.explain(first) if first else Diagnosis()))
+    return _DIAGNOSED[-1][-1]
 
 
 def background_diagnosis(candidate: Candidate, profile: Profile) -> Diagnosis | None:
-    """`diagnose`, for the checks that only need to know which reference to compare with. They share one answer."""
-    candidate, profile = widest(candidate), replace(profile, explains=True)
-    for known, its_profile, diagnosis in _DIAGNOSED:
-        if known is candidate and its_profile == profile:
-            return diagnosis
-    _DIAGNOSED.append((candidate, profile, diagnose(candidate, Context(profile, CONVENTIONS_KEY))))
-    return _DIAGNOSED[-1][-1]
+    """`diagnose`, for the checks that only need to know which reference to compare with."""
+    return diagnose(widest(candidate), Context(replace(profile, explains=True), CONVENTIONS_KEY))
 
 
 def widest(candidate: Candidate) -> Candidate:
@@ -255,7 +257,7 @@ class _Search:
             return chain([by_steps] if by_steps and by_steps.fault else [], diagnoses(candidate, self._context.key))
         if (wide := widest(candidate)) is candidate and not self._check.long:
             return diagnoses(candidate, self._context.key)
-        known = diagnose(wide, self._context)
+        known = background_diagnosis(wide, self._context.profile) if self._check.long else diagnose(wide, self._context)
         return [] if known is None else extensions(candidate, known) if wide is candidate else [known]
 
     def _recorded(self, case: Case) -> list[Step]:

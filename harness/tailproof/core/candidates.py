@@ -17,6 +17,7 @@ from tailproof.core.training_loop import TrainingLoop
 from tailproof.errors import CandidateError, UsageError, users_frames
 from tailproof_reference.interfaces import Arguments, Implementation, Points
 
+_LONG = 200  # steps, from which compiling pays
 _ONE_STEP = "After each step, yield the new iterate in the shape of x, and go on for as long as you are asked."
 
 
@@ -229,11 +230,18 @@ class Candidate:
     def record(self, case: Case, script: Script | None = None) -> Iterator[Step]:
         """Run a case, one logged step at a time. A script takes the place of the case's own changes to answers."""
         oracle = RecordingOracle(case.problem, case.key, range(len(case.start)), script or case.altered)
-        before = case.start
-        for t, iterate in zip(range(1, case.steps + 1), self.iterates(oracle, before, case.parameters), strict=False):
+        before, iterates = case.start, self._for_steps(case.steps).iterates(oracle, case.start, case.parameters)
+        for t, iterate in zip(range(1, case.steps + 1), iterates, strict=False):
             step = Step(t, before, oracle.calls, iterate.copy(), oracle.samples)
             before, oracle.calls = step.after, []
             yield step
+
+    def _for_steps(self, steps: int) -> "Candidate":
+        """Stacked runs are compiled, so their probe has shown whether a long run in float64 may be compiled too."""
+        loop = self.function
+        if not (steps >= _LONG and self.stackable and isinstance(loop, TrainingLoop) and self.dtype == "float64"):
+            return self
+        return replace(self, function=replace(loop, setup=replace(loop.setup, long=True)))
 
     def path(self, case: Case, script: Script | None = None) -> Points:
         """The iterates x[2], x[3], ... of a case, as one array `(steps, runs, d)`."""

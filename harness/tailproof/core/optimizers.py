@@ -69,6 +69,8 @@ class Setup:
     """The dtype in which the framework makes new tensors, or None for its usual one."""
     compiled: bool | None = None
     """Whether the step is compiled. By default, the adapter chooses."""
+    long: bool = False
+    """The run is long, and compiling is known to change no result. An adapter with slow plain steps may compile."""
     device: str | None = None
     """Where the tensors live, under the framework's name for the device."""
     ranks: int = 0
@@ -198,6 +200,10 @@ class OptimizerFactory(ABC):
     def per_group(self, arguments: Arguments) -> Collection[str]:
         """The arguments that each parameter group has for itself, in an optimizer that is made with `arguments`."""
         return ()
+
+    def keyword(self, argument: str) -> str | None:
+        """The factory's own name for an argument, if the factory has one."""
+        return argument
 
     def takes(self, argument: str) -> bool:
         """Whether tailproof may set this argument."""

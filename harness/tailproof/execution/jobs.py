@@ -34,9 +34,24 @@ def at_once(jobs: Mapping[_Key, Job]) -> JobSeries[dict[_Key, Any]]:
     return (yield jobs)
 
 
-def unless_first_hangs(jobs: Mapping[_Key, Job]) -> JobSeries[dict[_Key, Any]]:
-    """The first job goes ahead, so that code which always hangs costs one time limit, and not one for every job."""
-    answers = yield {key: job for key, job in list(jobs.items())[:1] if job.may_hang}
+def beside(series: JobSeries[_Outcome], jobs: Mapping[_Key, Job]) -> JobSeries[tuple[_Outcome, dict[_Key, Any]]]:
+    """The outcome of a series, and the answers to further jobs that join its first round. With no round, none run."""
+    answers: dict[_Key, Any] = {}
+    try:
+        found = yield {**next(series), **jobs}
+        answers = {key: found.pop(key) for key in jobs}
+        while True:
+            found = yield series.send(found)
+    except StopIteration as end:
+        return end.value, answers
+
+
+def unless_first_hangs(jobs: Mapping[_Key, Job], ahead: Mapping[_Key, Any] = {}) -> JobSeries[dict[_Key, Any]]:
+    """The first job goes ahead, so that code which always hangs costs one time limit, and not one for every job.
+
+    `ahead` has that job's answer, if the job has run already.
+    """
+    answers = dict(ahead) or (yield {key: job for key, job in list(jobs.items())[:1] if job.may_hang})
     others = {key: job for key, job in jobs.items() if key not in answers}
     for first in answers.values():
         if isinstance(first, NoAnswer) and first.cause is Cause.HANG:

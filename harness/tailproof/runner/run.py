@@ -9,7 +9,7 @@ from typing import Any
 
 from tailproof.errors import UsageError
 from tailproof.execution.dispatch import Dispatcher
-from tailproof.execution.jobs import Job, JobSeries, unless_first_hangs
+from tailproof.execution.jobs import Job, JobSeries, beside, unless_first_hangs
 from tailproof.execution.workers import Cause, NoAnswer, Scope
 from tailproof.files import digest
 from tailproof.profiles import Profile
@@ -128,8 +128,9 @@ def run(dispatch: Dispatcher, planned: Sequence[Planned]) -> tuple[Result, ...]:
 
 def _checking(dispatch: Dispatcher, planned: Sequence[Planned]) -> JobSeries[tuple[Result, ...]]:
     """The checks of one target, or of the references."""
-    planned = yield from with_stacking(planned)
-    return results_of(dispatch, planned, (yield from unless_first_hangs(jobs_of(planned))))
+    first = jobs_of(each for each in planned[:1] if each.task.kind == "step")
+    planned, ahead = yield from beside(with_stacking(planned), first)  # so that no core waits for the probe
+    return results_of(dispatch, planned, (yield from unless_first_hangs(jobs_of(planned), ahead)))
 
 
 def with_stacking(planned: Sequence[Planned]) -> JobSeries[Sequence[Planned]]:

@@ -61,9 +61,9 @@ def _obstacle(candidate: Candidate, count: int, dimension: int, steps: int) -> s
     upset = path(slice(None), gradients[:_COUPLING_STEPS] * np.resize(_UPSETS, count)[:, None])
     if not np.array_equal(together[:_COUPLING_STEPS, 0], upset[:, 0], equal_nan=True):
         return "stacked runs affect each other"
-    for run in {0, int(np.abs(gradients).max(axis=(0, 2)).argmax())}:
-        alone = path(slice(run, run + 1), gradients)[:, 0]
-        reach = np.maximum.accumulate(np.abs(alone - start[run]).max(axis=1, keepdims=True))
-        if not np.all(np.abs(together[:, run] - alone) <= _AGREEMENT * reach + 1e-12):
-            return "a stacked run differs from the same run alone"
+    run = 1 + int(np.abs(gradients[:, 1:]).max(axis=(0, 2)).argmax())  # the wildest, and it might follow the first
+    alone = path(slice(run, run + 1), gradients)[:, 0]
+    reach = np.maximum.accumulate(np.abs(alone - start[run]).max(axis=1, keepdims=True))
+    if not np.all(np.abs(together[:, run] - alone) <= _AGREEMENT * reach + 1e-12):
+        return "a stacked run differs from the same run alone"
     return ""

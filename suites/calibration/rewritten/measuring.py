@@ -32,13 +32,14 @@ PERIODS = {
     "step/float32": (_NEVER, 10),
     "step/bfloat16": (_NEVER, 10),
     "step/float16": (_NEVER, 30),
-    "step/long": (30, _NEVER),
-    "step": (10, 10),
-    "audit": (10, _ONCE),
-    "property": (10, 30),
+    "step/long": (1, _NEVER),
+    "step": (1, 10),
+    "audit": (1, _ONCE),
+    "property": (1, 30),
     "edge/after-spike": (_ONCE, _NEVER),
     "edge": (_ONCE, _ONCE),
     "law/large-tensors": (_NEVER, _ONCE),
+    "law/repeat": (1, _NEVER),
 }
 """A generator and an optimizer get these checks at one seed in so many. The first selector that matches counts.
 

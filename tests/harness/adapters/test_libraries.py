@@ -1,5 +1,7 @@
 """The adapters, against the real libraries."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,9 @@ import tailproof
 from support import result, results, targets
 from tailproof import UsageError, Verdict, from_keras, from_optax, from_torch
 from tailproof.adapters.keras import back_end
+from tailproof.checks.step import StepCheck
+from tailproof.core.claims import Context
+from tailproof.profiles import PROFILES
 from tailproof.runner.stacking import obstacle
 from tailproof.targets.finding import resolve
 
@@ -146,6 +151,21 @@ def test_pytorchs_own_optimizers_are_the_same_in_every_loop(target):
 
 
 @pytest.mark.slow
+def test_a_long_run_of_keras_is_compiled_after_the_probe_and_still_shows_a_late_fault():
+    keras, calls = back_end.imported(), []
+
+    class Late(keras.optimizers.SGD):
+        def update_step(self, gradient, variable, learning_rate):
+            calls.append(None)
+            super().update_step(gradient * keras.ops.where(self.iterations < 2000, 1, 2), variable, learning_rate)
+
+    [candidate] = resolve(from_keras(Late, "sgd"))
+    context = Context(replace(PROFILES["quick"], explains=False), key=0)
+    found = StepCheck(long=True).run(replace(candidate, stackable=True), context)
+    assert (found.verdict, "t=2001" in found.details[0]) == (FAIL, True)
+    assert len(calls) < 100
+
+
 def test_keras_clipnorm_clips_each_tensor():
     sgd = back_end.imported().optimizers.SGD
     by_tensor = from_keras(lambda learning_rate, max_norm: sgd(learning_rate, clipnorm=max_norm), "clip-sgd")

@@ -46,6 +46,17 @@ def test_the_delay_has_its_law_and_its_size(path, steps, law):
     assert delay.delay(path, signs) == (law, pytest.approx(steps, rel=0.3))
 
 
+def test_a_stall_with_no_end_outweighs_a_throw_that_grows():
+    """This AdaGrad divides by the earlier gradients alone, so the spike both throws it and stops it."""
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], size=(delay.STEPS, 4))
+
+    def path(gradients):
+        earlier = np.cumsum(gradients**2, axis=0) - gradients**2
+        return np.cumsum(-0.01 * gradients / np.sqrt(1 + earlier), axis=0)
+
+    assert delay.delay(path, signs) == (DelayLaw.LASTING, math.inf)
+
+
 def test_a_method_that_ignores_its_gradients_has_no_delay():
     assert delay.delay(np.zeros_like, np.ones((delay.STEPS, 4))) is None
 

@@ -35,6 +35,7 @@ def quickly(target, check, **options):
         ("Uncorrected@adamw", "step/bfloat16", FAIL),
         ("Short@adamw", "step/bfloat16", FAIL),
         ("Short", "step/float16", FAIL),
+        ("ShortWithRatesByPlace", "step/bfloat16", FAIL),
         ("NoDecay", "step/bfloat16", FAIL),
         ("WideEps", "step/bfloat16", FAIL),
         ("Stochastic", "step/bfloat16", PASS),

@@ -54,8 +54,9 @@ class KerasAdapter(JaxAdapter):
         keras.config.set_x64_mode("explicit_x64")  # without both, the learning rate is held in float32
         keras.config.set_floatx("float64" if setup.dtype == "float64" else "float32")
         # Uncompiled, JAX compiles the branch of an accumulating step anew in every call.
-        accumulates = setup.micro_batches > 1 and setup.compiled is None and Feature.COMPILATION in self.features
-        start = started_compiled if setup.stacked or setup.compiled or accumulates else KerasOptimizer
+        is_slow = setup.long or setup.micro_batches > 1
+        by_choice = is_slow and setup.compiled is None and Feature.COMPILATION in self.features
+        start = started_compiled if setup.stacked or setup.compiled or by_choice else KerasOptimizer
         return start(self, parameters, arguments, setup)
 
 

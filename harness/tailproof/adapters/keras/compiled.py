@@ -1,6 +1,6 @@
 """A Keras optimizer's `stateless_apply`, compiled by JAX and, for stacked runs, mapped over them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
@@ -31,8 +31,8 @@ def started_compiled(adapter: Adapter, parameters: Tensors, arguments: Arguments
         """Leave JAX's 64-bit mode, so that Keras rounds a Python float such as beta_2 as it does uncompiled."""
         import jax
 
-        values = dict(zip(schedules, cast(at(t, schedules).values(), "float64"), strict=True))
-        params, grads = cast(params, setup.dtype), cast(grads, "float64")
+        values = {name: np.float64(value) for name, value in at(t, schedules).items()}
+        values, params, grads = _as_jax_arrays()((values, params, grads))
         with jax.enable_x64(False):
             if state is None and not setup.stacked:  # a schedule-free optimizer copies the start into its state
                 built = KerasOptimizer(adapter, parameters, arguments, Setup(setup.dtype, options=setup.options))
@@ -40,6 +40,12 @@ def started_compiled(adapter: Adapter, parameters: Tensors, arguments: Arguments
             return step(values, state, params, grads)
 
     return _CompiledKeras(parameters, setup.dtype, as_in_one_run, averages)
+
+
+@cache
+def _as_jax_arrays() -> Callable[[Any], Any]:
+    """A compiled identity converts NumPy's arrays ten times as fast as `jax.numpy.asarray`."""
+    return quickly_compiled(lambda arrays: arrays)
 
 
 class _CompiledKeras(JaxOptimizer):
