@@ -25,6 +25,7 @@ _BAD = (Verdict.FAIL, Verdict.ERROR)
 _KINDS = [kind for kind in KINDS if kind != "diff"]
 _LEAST_NAMED, _MOST_INCONCLUSIVE, _RUN_BUDGET = 0.8, 0.02, 0.001
 _COVERAGE = {"rate": (0.92, 0.98), "tail": (0.92, 1.0)}
+_IN_OTHER_UNITS = ("rate/samples", "rate/constants")  # a power of 1/eps may be 20, with a margin to match
 _ENOUGH = 100  # the fewest verdicts or intervals on which an error rate is held to its standard
 
 
@@ -160,7 +161,8 @@ def _alarm_rates(by_seed: Mapping[int, Sequence[Result]]) -> Iterator[str]:
     print("inconclusive:", share(len(doubts), len(own)), *(f"\n  {r.check}: {r.summary}" for r in doubts))
     chances = [sum(map(figures.false_fail_chance, each)) for each in by_seed.values()]
     print(f"estimated chance of a false fail in a whole run: mean {np.mean(chances):.1e}, largest {max(chances):.1e}")
-    if errors := [figures.detectable(result) for result in own if result.kind == "rate" and result.two_sided]:
+    slopes = (r for r in own if r.kind == "rate" and r.two_sided and not r.check.startswith(_IN_OTHER_UNITS))
+    if errors := [*map(figures.detectable, slopes)]:
         print(
             "exponent error that is detected: least {:.3f}, median {:.3f}, most {:.3f}".format(
                 *np.quantile(errors, [0, 0.5, 1])

@@ -32,7 +32,7 @@ PERIODS = {
     "step/float32": (_NEVER, 10),
     "step/bfloat16": (_NEVER, 10),
     "step/float16": (_NEVER, 30),
-    "step/long": (1, _NEVER),
+    "step/long": (3, _NEVER),
     "step": (1, 10),
     "audit": (1, _ONCE),
     "property": (1, 30),
