@@ -210,3 +210,17 @@ class HalfMuonWithoutMomentum(HalfMuon):
     def step(self):
         self.state.clear()
         super().step()
+
+
+def _by_name(named_parameters, lr, for_biases):
+    pairs = [*named_parameters]
+    weights, biases = ([p for name, p in pairs if name.endswith(end)] for end in ("weight", "bias"))
+    return [Sound(weights, lr), for_biases(biases, lr)]  # each refuses an empty list
+
+
+def sound_recipe(named_parameters, lr):
+    return _by_name(named_parameters, lr, Sound)
+
+
+def forgetful_recipe(named_parameters, lr):
+    return _by_name(named_parameters, lr, OneCount)

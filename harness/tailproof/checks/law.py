@@ -126,8 +126,7 @@ class OptimizerLaw(Check):
 
     def _require_expressible(self, subject: LawSubject, space: ScriptSpace) -> None:
         if self.features and not self.features & subject.features:
-            library = subject.plain.factory.library
-            raise CannotRunError(f"is written for {library}, whose adapter offers no {self.features.words}")
+            raise CannotRunError(subject.plain.factory.why_it_lacks(self.features))
         next(iter(self.pairs(subject, _with_two_tensors(space.plain()))), None)
 
 

@@ -201,6 +201,10 @@ class OptimizerFactory(ABC):
         """The arguments that each parameter group has for itself, in an optimizer that is made with `arguments`."""
         return ()
 
+    def why_it_lacks(self, features: Feature) -> str:
+        """Completes "Not run, because it ..."."""
+        return f"is written for {self.library}, whose adapter offers no {features.words}"
+
     def keyword(self, argument: str) -> str | None:
         """The factory's own name for an argument, if the factory has one."""
         return argument

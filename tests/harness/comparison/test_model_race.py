@@ -124,6 +124,18 @@ def test_the_checks_run_a_recipe_with_names_and_several_optimizers():
     assert {each.verdict for each in report.results} == {"pass"}
 
 
+@pytest.mark.usefixtures("here")
+def test_a_recipe_that_needs_both_kinds_of_tensor_gets_no_error_and_no_pass_for_groups():
+    def recipe(named_parameters, lr):
+        return [torch.optim.SGD([p for _, p in named_parameters if (p.ndim > 1) == flag], lr) for flag in (True, False)]
+
+    report = tailproof.check(recipe, only="law/absent-gradients,law/groups", jobs=1)
+    assert {each.check: each.verdict for each in report.results} == {
+        "law/absent-gradients": "pass",
+        "law/groups": "skip",
+    }
+
+
 @pytest.mark.parametrize(
     ("schedule", "factors"),
     [

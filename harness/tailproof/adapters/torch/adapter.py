@@ -10,7 +10,7 @@ import numpy as np
 from tailproof.adapters.base import Adapter
 from tailproof.adapters.source import SourceWriter
 from tailproof.adapters.torch import built_in
-from tailproof.adapters.torch.groups import FIRST_PARAMETERS, group_key, needs_muon_flags
+from tailproof.adapters.torch.groups import FIRST_PARAMETERS, NAMED, first_parameter, group_key, needs_muon_flags
 from tailproof.adapters.torch.schedulers import returned_scheduler
 from tailproof.core.features import Feature
 from tailproof.core.optimizers import Extras, Group, Optimizer, PlainCode, Setup, Tensors
@@ -50,6 +50,14 @@ class TorchAdapter(Adapter):
             self.features |= Feature.PROMISED_GROUPS
         else:
             self.may_schedule = self.constructor not in (built_in.sgd, built_in.adamw)
+        if first_parameter(self) in NAMED:
+            self.features &= ~(Feature.PARAMETER_GROUPS | Feature.PROMISED_GROUPS)
+
+    def why_it_lacks(self, features: Feature) -> str:
+        is_about_groups = Feature.PARAMETER_GROUPS in features
+        return (
+            "takes named parameters, and so makes its own groups" if is_about_groups else super().why_it_lacks(features)
+        )
 
     @classmethod
     def guesses(cls, value: Any, parameters: Sequence[str]) -> bool:
@@ -113,11 +121,11 @@ class TorchAdapter(Adapter):
         return super().takes(argument) or (argument == "step" and needs_muon_flags(self))
 
     def per_group(self, arguments: Arguments) -> Collection[str]:
-        from tailproof.adapters.torch.update import on_one_matrix
+        from tailproof.adapters.torch.update import example_update
 
         def held(name: str, value: Any) -> Any:
             setup = Setup(groups=(Group(1, {name: value}),))
-            return on_one_matrix(self, arguments, setup).optimizer.param_groups[0][group_key(self, name)]
+            return example_update(self, arguments, setup).optimizer.param_groups[0][group_key(self, name)]
 
         def is_overwritten(name: str) -> bool:
             """A scheduler may have a value of its own for all groups."""
@@ -126,15 +134,15 @@ class TorchAdapter(Adapter):
                 return bool(held(name, first) == held(name, second))
             return False
 
-        made = on_one_matrix(self, arguments)
+        made = example_update(self, arguments)
         keys = made.optimizer.param_groups[0]
         names = [name for name in self.known_arguments if self.takes(name) and group_key(self, name) in keys]
         return [name for name in names if not (made.own_schedulers and is_overwritten(name))]
 
     def scheduler(self, arguments: Arguments) -> SchedulerFactory:
-        from tailproof.adapters.torch.update import on_one_matrix
+        from tailproof.adapters.torch.update import example_update
 
-        return returned_scheduler(lambda: on_one_matrix(self, arguments).own_schedulers)
+        return returned_scheduler(lambda: example_update(self, arguments).own_schedulers)
 
     def example(self) -> Any:
         import torch

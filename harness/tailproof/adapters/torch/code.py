@@ -8,7 +8,7 @@ from tailproof.adapters.source import EACH_STEP, Expression, NoSourceError, Sour
 from tailproof.adapters.torch import built_in, ranks, recipes
 from tailproof.adapters.torch.groups import NAMED, first_parameter, group_key, groups_of, needs_muon_flags
 from tailproof.adapters.torch.stages import GROWTH_INTERVAL, device_type
-from tailproof.adapters.torch.update import TorchUpdate, on_one_matrix
+from tailproof.adapters.torch.update import TorchUpdate, example_update
 from tailproof.cases.case import Curve
 from tailproof.core.features import Feature
 from tailproof.core.optimizers import Extras, PlainCode, Setup
@@ -33,9 +33,10 @@ _STEP_WITH_CLOSURE = (
 def standalone_lines(
     adapter: Adapter, source: SourceWriter, arguments: Arguments, setup: Setup, extras: Extras
 ) -> Iterator[str]:
-    own, made = adapter.for_factory(arguments), on_one_matrix(adapter, at(1, adapter.for_factory(arguments)))
-    if made.members[1:] or first_parameter(adapter) in NAMED:
-        raise NoSourceError("a recipe")
+    own, made = adapter.for_factory(arguments), example_update(adapter, at(1, adapter.for_factory(arguments)))
+    is_recipe = made.made not in (made.optimizer, (made.optimizer, *made.schedulers))
+    if is_recipe and made.has_modes:
+        raise NoSourceError("a recipe with a mode for evaluation")
     first, schedulers = constructor_arguments(own, setup), _scheduler_names(made)
     scalers = [] if setup.loss_scale is None else ["scaler"]
     options, clip_options = adapter.split_options(setup.options)
@@ -49,7 +50,8 @@ def standalone_lines(
         if scalers:
             scaling = f"init_scale={setup.loss_scale!r}, growth_interval={GROWTH_INTERVAL}"
             yield f"scaler = torch.amp.GradScaler({device_type(setup)!r}, {scaling})"
-        yield f"{', '.join(['optimizer', *schedulers])} = {source.call(adapter.factory, params, **keywords)}"
+        names, call = ", ".join(["optimizer", *schedulers]), source.call(adapter.factory, params, **keywords)
+        yield f"[{names}] = {source.call(recipes.as_one, call)}" if is_recipe else f"{names} = {call}"
         yield from ["scaler.update(float(scaler.scale(torch.tensor(2.0))))"] * setup.unscales_itself
 
     def each_step() -> Iterator[str]:
@@ -143,6 +145,8 @@ def _parameters(setup: Setup) -> Iterator[str]:
 
 def _groups(adapter: Adapter, source: SourceWriter, first: Arguments, setup: Setup) -> str:
     """The factory's first argument. The number of parameters is not known here, so a size of 0 stands for all."""
+    if first_parameter(adapter) in NAMED:
+        return source.call(recipes.with_names, "params")
     groups, end = [], 0
     for group in groups_of(adapter, 0, first, setup):
         members, end = f"params[{end}:{end + group.size}]" if group.size else "params", end + group.size

@@ -44,8 +44,8 @@ class TorchOptimizer(Optimizer):
             param.grad = torch.zeros_like(param)
         with _default_dtype(self._setup.default_dtype), self._stance():
             self._update.step(t)
-        for member in self._update.members if accumulates else ():
-            member.zero_grad()
+        if accumulates:
+            self._update.optimizer.zero_grad()
 
     def _filled(self, buffer: Any, gradient: Floats) -> Any:
         """The buffer as a backward pass would leave it, which is on the scaled loss if there is a loss scaler."""

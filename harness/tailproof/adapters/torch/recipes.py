@@ -26,6 +26,11 @@ def optimizers_and_schedulers(made: Any) -> tuple[list[Any], list[Any]]:
     return optimizers, [part for part in parts if not hasattr(part, "param_groups")]
 
 
+def with_names(params: Sequence[Any], leading_axes: int = 0) -> list[tuple[str, Any]]:
+    """Names as a model's layers give them. The leading axes are those of stacked runs."""
+    return [(f"{i}.{'weight' if p.ndim - leading_axes > 1 else 'bias'}", p) for i, p in enumerate(params)]
+
+
 def has_modes(optimizer: Any) -> bool:
     """Whether the optimizer trains at one point and is evaluated at another, as a schedule-free one is."""
     return hasattr(optimizer, "train") and hasattr(optimizer, "eval")
@@ -55,9 +60,19 @@ class SeveralOptimizers(torch.optim.Optimizer):  # type: ignore[misc]
         for member in self.members:
             member.step(*closure)
 
+    def zero_grad(self) -> None:
+        for member in self.members:
+            member.zero_grad()
+
     def state_dict(self) -> dict[str, Any]:
         return {"members": [member.state_dict() for member in self.members]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for member, own in zip(self.members, state["members"], strict=True):
             member.load_state_dict(own)
+
+
+def as_one(made: Any) -> list[Any]:
+    """For a standalone program: one optimizer for all that the factory made, and then the schedulers."""
+    members = [part for part in parts_of(made) if hasattr(part, "param_groups")]
+    return [SeveralOptimizers(members), *(part for part in parts_of(made) if part not in members)]

@@ -66,9 +66,8 @@ class TorchUpdate:
         if module is not None:
             return [(name, param) for name, param in module.named_parameters() if param.requires_grad]
         if self.groups:
-            raise CannotRunError("takes named parameters, and so makes its own groups")
-        kinds = ("weight" if param.ndim - self._setup.stacked > 1 else "bias" for param in self.parameters)
-        return [(f"{i}.{kind}", self.parameters[i]) for i, kind in enumerate(kinds)]
+            raise CannotRunError(self.adapter.why_it_lacks(Feature.PARAMETER_GROUPS))
+        return recipes.with_names(self.parameters, self._setup.stacked)
 
     def _groups(self, first: Arguments) -> list[dict[str, Any]]:
         remaining, planned = iter(self.parameters), groups_of(self.adapter, len(self.parameters), first, self._setup)
@@ -187,11 +186,13 @@ class TorchUpdate:
         return [self.optimizer, *self.schedulers, *([self.scaler] if self.scaler else [])]
 
 
-def on_one_matrix(adapter: Adapter, arguments: Arguments, setup: Setup | None = None) -> TorchUpdate:
+def example_update(adapter: Adapter, arguments: Arguments, setup: Setup | None = None) -> TorchUpdate:
     """An update that is built only to see what the factory returns."""
-    return TorchUpdate(
-        adapter, [torch.nn.Parameter(torch.ones(2, 2, dtype=torch.float64))], arguments, setup or Setup()
-    )
+    matrix, vector = (torch.nn.Parameter(torch.ones(shape, dtype=torch.float64)) for shape in ((2, 2), (2,)))
+    try:
+        return TorchUpdate(adapter, [matrix], arguments, setup or Setup())
+    except ValueError:  # a recipe that shares out its tensors by shape has left an optimizer with none
+        return TorchUpdate(adapter, [matrix, vector], arguments, setup or Setup())
 
 
 def _require_made_from_parameters(adapter: Adapter, module: Any) -> None:

@@ -1,6 +1,7 @@
 """What an optimizer needs in order to run, and which scripts it can run. Both are found by trying."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -64,8 +65,10 @@ class Subject:
         """
         script = replace(self.space.plain(), shapes=(self.space.plain_shapes * 3)[:3], steps=40, sparse=True)
         way = self.plain.using(arguments={"threshold": 1e30} if "threshold" in script.arguments else {})
-        together, alone = (way.using(tensors=tensors).path(script).positions[1] for tensors in (None, (1,)))
-        return bool(np.allclose(together, alone, rtol=1e-9, atol=0))
+        with suppress(RaisedError):  # a recipe that shares out its tensors by shape refuses a single one
+            together, alone = (way.using(tensors=tensors).path(script).positions[1] for tensors in (None, (1,)))
+            return bool(np.allclose(together, alone, rtol=1e-9, atol=0))
+        return False
 
 
 def subject_of(candidate: Candidate) -> Subject:

@@ -91,6 +91,7 @@ FAILURES = [
     Failure("law/reference", "FirstGroupsRate@adamw"),
     Failure("law/repeat", "SharesItsCount"),
     Failure("law/resume", "OneCount"),
+    Failure("law/resume", "forgetful_recipe", "sound_recipe"),
     Failure("law/rounding", "Biased", "Stochastic", PRECISION, options=(("conventions", {"rounding": "stochastic"}),)),
     Failure("law/scheduler", "ConstructorsRate"),
     Failure("law/scheduler", "FirstRate@adamw"),
