@@ -319,6 +319,6 @@ def tail_figure(tail: TailFit) -> Figure:
     return Figure(
         "tail",
         f"The band is the interval that a power tail would have, and the index is read at {count:,} samples. "
-        "Drifting sizes are at their largest scale.",
+        "If the noise's scale drifts, the samples are rescaled to where it is largest.",
         panels,
     )

@@ -11,7 +11,7 @@ _WIDTH = 90
 def sentences(reach: Reach) -> Iterator[str]:
     if reach.dtypes:
         sizes = f", on tensors of up to {reach.largest_tensor:,} entries" * bool(reach.largest_tensor)
-        yield f"Ran in {', '.join(reach.dtypes)}{sizes}."
+        yield f"Passed in {', '.join(reach.dtypes)}{sizes}."
     if reach.options:
         yield f"Varied {', '.join(reach.options)}."
     if reach.resolution:

@@ -64,7 +64,7 @@ def of_report(report: ReportData, *, verbose: bool = False) -> Text:
         lines += [Text(printable(line), "bold") for line in tables.standings(report.comparison)]
     lines += _on_model(report.model_comparison) if report.model_comparison else []
     if any(map(searches.is_search, report.results)):
-        lines.append(Text("With --out, each search also gives its plot, and its worst instance as a NumPy program."))
+        lines.append(Text("A folder given as --out has each search's plot, and its worst instance as a NumPy program."))
     if len(explained) > 1 and explained[0].verdict in tables.SEVERITY[2:]:  # by now the first has scrolled away
         lines.append(Text("Start with: ") + next(explanation(explained[0])))
     lines += _outcome(report)
