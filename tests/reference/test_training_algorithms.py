@@ -39,6 +39,7 @@ EXAMPLES = {
     "nesterov": ({"momentum": 0.5}, [4 + 2, 2 * (2 + 2)]),
     "adagrad": ({"eps": 1.0}, [0.8, 2 * 2 / (sqrt(20) + 1)]),
     "rmsprop": ({"smoothing": 0.75, "eps": 1.0}, [4 / 3, 2 * 2 / 3]),
+    "adadelta": ({"smoothing": 0.75, "eps": 5.0}, [4 * sqrt(5) / 3, 2 * 2 * sqrt(20 / 9 + 5) / 3]),
     "adamax": (ADAM, [0.8, 2 * 8 / 3 / 3.75]),
     "nadam": (ADAM, [(4 / 3 + 4) / 5, 2 * (8 / 7 + 4 / 3) / DIVISOR]),
     "radam": (ADAM, [4, 2 * 8 / 3]),
@@ -64,6 +65,39 @@ def test_radam_never_adapts_if_rho_only_tends_to_4():
     # With beta2 = 0.6 it is exactly 4 in float64 before step 100.
     found = path(algorithms.radam, [0], [[1]] * 100, step=lambda t: 1, betas=(0.5, 0.6), eps=1.0)
     np.testing.assert_allclose(found[-1], -100)
+
+
+@pytest.mark.parametrize(("beta2", "steps"), [(0.75, 6), (0.6, 100)])
+def test_radam_takes_the_same_branches_if_rho_is_no_plain_number(beta2, steps):
+    with np.errstate(invalid="ignore", divide="ignore"):
+        plain, other = (
+            path(algorithms.radam, [0], [[4]] * steps, betas=(0.5, each), eps=1.0)
+            for each in (beta2, np.array([beta2]))
+        )
+    np.testing.assert_allclose(other, plain)
+
+
+@pytest.mark.parametrize(("name", "arguments", "square"), [("adagrad", {}, 25), ("rmsprop", {"smoothing": 0.5}, 12.5)])
+def test_a_library_may_start_the_squares_above_zero(name, arguments, square):
+    found = path(getattr(algorithms, name), [0], [[4]], eps=1.0, initial=9.0, **arguments)
+    np.testing.assert_allclose(found, [[-4 / (sqrt(square) + 1)]])
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "move"),
+    [
+        ("clip_sgdm", {"threshold": lambda t: 9, "momentum": 0.5, "direction": lambda m, g, beta: g + beta * m}, 6),
+        ("nesterov", {"momentum": 0.5, "accumulate": lambda m, g, beta: beta * m + (1 - beta) * g}, 5),
+        ("adafactor", {"step": lambda t: 9, "capped": lambda step, t: min(step, 2 / t)}, 2e-3),
+    ],
+)
+def test_a_replaced_part_gets_all_its_arguments(name, arguments, move):
+    np.testing.assert_allclose(path(getattr(algorithms, name), [0], [[4]], **arguments), [[-move]])
+
+
+def test_an_unknown_algorithm_is_named():
+    with pytest.raises(AttributeError, match="adamz"):
+        _ = algorithms.adamz
 
 
 def test_clip_adamw():
