@@ -24,6 +24,7 @@ class Match(Check):
 
     kind: ClassVar[str] = "step"
     needs = Capability.NO_ALGORITHM
+    covers_lines = False  # a wrong line makes it match nothing, which fails no run
     further: Mapping[Algorithm, Check]
     """For some algorithms, a further check of a property that a replay cannot see."""
 
@@ -52,6 +53,8 @@ class Match(Check):
 
 def _promising(readings: list[Candidate], context: Context) -> Iterator[Candidate]:
     """The readings that match in a few cases, best first. Clipping ranks last, since every Keras optimizer can clip."""
+    if len(readings) < 2:
+        return iter(readings)
     few = replace(context, profile=replace(context.profile, cases=_SCREENING_CASES))
     ranks = {
         i: (len({*found.conventions, *each.conventions}), "threshold" in each.argument_names, -len(each.argument_names))
