@@ -78,7 +78,9 @@ class StepCheck(Check):
             summary += _held_to(candidate, ", as code that {}")
             return Finding(Verdict.PASS, summary, covered.details(), data=covered.data(candidate.dtype))
         is_plain = self.kind == "step" and self.shared_cases and not (self.lenient or context.stored)
-        diagnosis = diagnose(candidate, context) if is_plain else search.explain(first)
+        diagnosis = diagnose(candidate, context) if is_plain else Diagnosis()
+        if diagnosis == Diagnosis():  # no shared answer, or the code did not repeat its mismatch
+            diagnosis = search.explain(first)
         if diagnosis is None:
             return self._unexplained(search, first, candidate, context)
         undeclared = diagnosis.undeclared(candidate)

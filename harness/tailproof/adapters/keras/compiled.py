@@ -44,7 +44,7 @@ def started_compiled(adapter: Adapter, parameters: Tensors, arguments: Arguments
 
 @cache
 def _as_jax_arrays() -> Callable[[Any], Any]:
-    """A compiled identity converts NumPy's arrays ten times as fast as `jax.numpy.asarray`."""
+    """A compiled identity converts NumPy's arrays far faster than `jax.numpy.asarray`."""
     return quickly_compiled(lambda arrays: arrays)
 
 
