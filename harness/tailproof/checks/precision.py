@@ -69,6 +69,10 @@ class Twins:
         narrow = subject.plain.using(setup={"dtype": lowered.dtype})
         return cls(subject, wide, narrow, replace(space, options=options, dtype=lowered.dtype), whose)
 
+    @property
+    def in_float32(self) -> Way:
+        return self.narrow.using(setup={"dtype": "float32"})
+
     def at_defaults(self, script: Script) -> Script:
         """The script with the constructor's own value for each argument that has one."""
         defaults = self.narrow.factory.default_values()
@@ -178,8 +182,7 @@ def _unless_random(failure: Finding, twins: Twins) -> Finding:
     its float32 follows its float64, then its numbers do not depend on the dtype, and explain no gap.
     """
     script, shape = from_data(failure.counterexample), (16,) if 1 in twins.space.axes else (1, 16)
-    single = twins.narrow.using(setup={"dtype": "float32"})
-    if twins.wide.setup.dtype == "float64" and twins.subject.agree(script, twins.wide, single):
+    if twins.wide.setup.dtype == "float64" and twins.subject.agree(script, twins.wide, twins.in_float32):
         return failure
     with suppress(CandidateError):
         [moves] = twins.wide.path(replace(script, shapes=(shape,), key=0, steady=False)).moves
@@ -198,8 +201,7 @@ def _at_the_limits(failure: Finding, candidate: Candidate, twins: Twins, usual: 
             failure, "float16 is too narrow for a tiny eps, a long memory or the square of every gradient", dtype
         )
     as_small = replace(usual, scale=_SMALL * PRECISIONS["float32"].eps / PRECISIONS[dtype].eps)
-    single = twins.narrow.using(setup={"dtype": "float32"})
-    if dtype == "bfloat16" and not twins.subject.agree(as_small, twins.wide, single, if_it_raises=True):
+    if dtype == "bfloat16" and not twins.subject.agree(as_small, twins.wide, twins.in_float32, if_it_raises=True):
         return only_a_warning(failure, "its eps follows the dtype: float32 does the same on smaller gradients", None)
     return failure
 
