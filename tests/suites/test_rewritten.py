@@ -10,7 +10,6 @@ from support import result
 from tailproof import Verdict, implements
 from tailproof.execution.dispatch import dispatcher
 from tailproof.extending.algorithms import faults
-from tailproof.records.results import EXACT_KINDS
 from tailproof.targets import catalog
 
 
@@ -22,17 +21,13 @@ def test_every_algorithm_has_a_rewrite_that_imports_nothing_of_tailproof():
         assert [line for line in imports if "tailproof" in line or "calibration" in line] == []
 
 
-def test_every_exact_check_of_an_algorithm_is_run():
-    claims = [claim for claim in catalog.claims((1.5,)) if claim.algorithm and claim.check.kind in EXACT_KINDS]
-    assert [c.name for c in claims if not any(catalog.matches(c.name, each) for each in measuring.PERIODS)] == []
+def test_every_check_is_due_in_its_period_but_fixed_cases_run_once():
+    def turns(check, period):
+        return [turn for turn in range(9) if measuring.is_due(check, turn, period, offset=13)]
 
-
-def test_a_check_is_due_once_in_its_period_and_is_new_the_first_time():
-    periods = {"always": 1, "seldom": 10, "once": 0, "never": None}
-    turns = [measuring.due(periods, turn, offset=13) for turn in range(30)]
-    found = {name: {turn: due[name] for turn, due in enumerate(turns) if name in due} for name in periods}
-    assert found.pop("always") == {turn: turn > 0 for turn in range(30)}
-    assert found == {"seldom": {3: False, 13: True, 23: True}, "once": {0: False}, "never": {}}
+    assert turns("step/long", 1) == turns("law/reference", 3) == [*range(9)]
+    assert turns("law/resume", 3) == [1, 4, 7]
+    assert turns("edge/zero", 1) == turns("law/large-tensors", 3) == [0]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +45,8 @@ def test_a_rewrite_that_was_failed_passes(algorithm):
 @pytest.mark.extras
 def test_the_algorithms_for_training_are_also_optimizers_and_a_failure_is_counted(monkeypatch, done_here, capsys):
     assert sum(len(measuring.rewrites_of(name)) for name in catalog.algorithms()) == 36 + 21
-    monkeypatch.setattr(measuring, "PERIODS", {"edge/large": (1, None)})
+    claims = [claim for claim in measuring.exact_claims() if claim.name == "edge/large"]
+    monkeypatch.setattr(measuring, "exact_claims", lambda: claims)
     (target, right), _ = measuring.rewrites_of("sgd")
     monkeypatch.setattr(measuring, "rewrites_of", lambda _: [(target, right.reference_with(faults.ASCENT))])
     with dispatcher(jobs=1) as work:

@@ -1,9 +1,10 @@
 """Count the false failures of the exact checks on the rewrites."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import product
 from typing import Any
 
 from rich.text import Text
@@ -17,7 +18,7 @@ from tailproof.execution.dispatch import Dispatcher
 from tailproof.execution.jobs import Job
 from tailproof.execution.workers import NoAnswer
 from tailproof.profiles import PROFILES
-from tailproof.records.results import Result, Verdict
+from tailproof.records.results import EXACT_KINDS, Result, Verdict
 from tailproof.runner.judging import judge
 from tailproof.runner.tasks import Task
 from tailproof.targets import catalog
@@ -25,32 +26,13 @@ from tailproof.targets.finding import expand, parse
 from tailproof.targets.loading import Target, load
 from tailproof.views import terminal
 
-_ONCE, _NEVER = 0, None
-PERIODS = {
-    "step/generated": (1, 10),
-    "law/reference": (_NEVER, 10),
-    "step/float32": (_NEVER, 10),
-    "step/bfloat16": (_NEVER, 10),
-    "step/float16": (_NEVER, 30),
-    "step/long": (3, _NEVER),
-    "step": (1, 10),
-    "audit": (1, _ONCE),
-    "property": (1, 30),
-    "edge/after-spike": (_ONCE, _NEVER),
-    "edge": (_ONCE, _ONCE),
-    "law/large-tensors": (_NEVER, _ONCE),
-    "law/repeat": (1, _NEVER),
-}
-"""A generator and an optimizer get these checks at one seed in so many. The first selector that matches counts.
-
-The cases of the edge checks and of law/large-tensors are the same at every seed.
-"""
-BRANCHING = ("clip-sgd", "clip-sgdm", "clip-adamw", "signum", "lion", "radam", "lamb", "adafactor")
-"""These have a sign, a threshold or a trust ratio, and so get law/reference at every seed."""
+_SAME_AT_EVERY_SEED = ("edge", "law/large-tensors")
+_AT_EVERY_SEED = "law/reference"  # the check in which rounding can decide a branch of a PyTorch optimizer
+_OPTIMIZER_PERIOD = 3  # a PyTorch optimizer costs five times what a generator does, and gets one seed in so many
 
 _QUICK = PROFILES["quick"]
 _BAD = (Verdict.FAIL, Verdict.ERROR)
-_TIME_LIMIT = 3600  # seconds, for one algorithm at one seed
+_TIME_LIMIT = 3600  # seconds, for one rewrite at one seed
 
 
 @cache
@@ -64,8 +46,8 @@ def rewrites_of(algorithm: str) -> list[tuple[Target, Candidate]]:
     return [(target, load(target)) for name in names for target in expand([parse(name, algorithm)])]
 
 
-def _selector(check: str) -> str:
-    return next((selector for selector in PERIODS if catalog.matches(check, selector)), "")
+def exact_claims() -> list[Claim]:
+    return [claim for claim in catalog.claims(_QUICK.orders) if claim.quick and claim.check.kind in EXACT_KINDS]
 
 
 def _judged(target: Target, candidate: Candidate, claim: Claim, seed: int, *, is_repeated: bool) -> Result:
@@ -79,44 +61,37 @@ def _judged(target: Target, candidate: Candidate, claim: Claim, seed: int, *, is
     return Task(target, claim.name, claim.source, _QUICK, seed).result(finding)
 
 
-def _results(algorithm: str, seed: int, checks: Sequence[Mapping[str, bool]]) -> list[dict[str, Any]]:
-    return [
-        _judged(target, candidate, claim, seed, is_repeated=selectors[selector]).to_data()
-        for (target, candidate), selectors in zip(rewrites_of(algorithm), checks, strict=False)
-        for claim in catalog.claims(_QUICK.orders)
-        if claim.quick and claim.applies_to(candidate) and (selector := _selector(claim.name)) in selectors
-    ]
+def _results(algorithm: str, form: int, seed: int, checks: Sequence[str], *, is_repeated: bool) -> list[dict[str, Any]]:
+    target, candidate = rewrites_of(algorithm)[form]
+    claims = (claim for claim in exact_claims() if claim.name in checks and claim.applies_to(candidate))
+    return [_judged(target, candidate, claim, seed, is_repeated=is_repeated).to_data() for claim in claims]
 
 
-def due(periods: Mapping[str, int | None], turn: int, offset: int) -> dict[str, bool]:
-    """The selectors for a turn, each with whether it has had an earlier one. `offset` spreads them over the seeds."""
-    return {
-        selector: turn >= (period or 1)
-        for selector, period in periods.items()
-        if ((turn - offset) % period == 0 if period else period == _ONCE == turn)
-    }
+def is_due(check: str, turn: int, period: int, offset: int) -> bool:
+    """`turn` counts the seeds from 0. `offset` spreads the rewrites over the seeds, so that each seed has some."""
+    if any(catalog.matches(check, selector) for selector in _SAME_AT_EVERY_SEED):
+        return turn == 0
+    return check == _AT_EVERY_SEED or (turn - offset) % period == 0
 
 
 def measure(work: Dispatcher, algorithms: Sequence[str], seeds: range, *, in_full: bool = False) -> Iterator[str]:
-    """`in_full` runs every check of `PERIODS` on every rewrite at every seed, which takes hours."""
-
-    def job(offset: int, seed: int) -> Job:
-        algorithm = algorithms[offset]
-        periods = {**PERIODS, **({"law/reference": (_NEVER, 1)} if algorithm in BRANCHING else {})}
-        forms = [{selector: 1 if in_full else both[form] for selector, both in periods.items()} for form in (0, 1)]
-        checks = [due(form, seed - seeds[0], offset) for form in forms]
-        name = f"the rewrites of {algorithm} at seed {seed}, in {checks}"
-        return Job(name, partial(_results, algorithm, seed, checks), 1, _TIME_LIMIT)
-
-    jobs = {each.name: each for each in (job(place, seed) for seed in seeds for place in range(len(algorithms)))}
+    """With `in_full`, the PyTorch optimizers also get every check at every seed, which takes twice as long."""
+    names, jobs = sorted({claim.name for claim in exact_claims()}), {}
+    for (turn, seed), (offset, algorithm) in product(enumerate(seeds), enumerate(algorithms)):
+        for form in range(len(rewrites_of(algorithm))):
+            period = _OPTIMIZER_PERIOD if form and not in_full else 1
+            checks = [name for name in names if is_due(name, turn, period, offset)]
+            name = f"{len(checks)} checks of rewrite {form + 1} of {algorithm} at seed {seed}"
+            run = partial(_results, algorithm, form, seed, checks, is_repeated=turn >= _OPTIMIZER_PERIOD)
+            jobs[name] = Job(name, run, 1, _TIME_LIMIT)
     results: list[Result] = []
     for name, answer in work.do(jobs).items():
         if isinstance(answer, NoAnswer):
             raise SystemExit(f"{name} {answer.summary}")
         results += map(Result.from_data, answer)
     ran = [result for result in results if result.verdict is not Verdict.SKIP]
-    counts, verdicts = Counter((_selector(r.check), r.verdict) for r in ran), [v for v in Verdict if v != Verdict.SKIP]
-    rows = [[selector, *(str(counts[selector, verdict]) for verdict in verdicts)] for selector in PERIODS]
+    counts, verdicts = Counter((r.check, r.verdict) for r in ran), [v for v in Verdict if v != Verdict.SKIP]
+    rows = [[name, *(str(counts[name, verdict]) for verdict in verdicts)] for name in sorted({r.check for r in ran})]
     print(f"\n{len({r.candidate for r in ran})} rewrites of {len(algorithms)} algorithms, at seeds", end=" ")
     print(seeds[0], "to", seeds[-1])
     terminal.show(Text("\n").join(terminal.table(["check", *verdicts], rows)))
