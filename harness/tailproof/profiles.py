@@ -38,6 +38,8 @@ class Profile:
 
     looks_twice: bool = False
     """Whether a costly statistical check begins with a smaller measurement, and ends there if that one passes."""
+    spares_slow_code: bool = False
+    """Whether code with very slow steps gets only a part of the generated cases."""
     explains: bool = True
     """Whether a failure is shrunk and diagnosed, which can take longer than finding it."""
     own_orders: bool = False
@@ -77,6 +79,7 @@ _QUICK = Profile(
     smallest_delta=1e-4,
     unbatched_steps=3.2e5,
     looks_twice=True,
+    spares_slow_code=True,
 )
 _THOROUGH = replace(
     _STANDARD,

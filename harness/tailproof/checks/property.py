@@ -71,7 +71,7 @@ class Property(Check):
 
         strategy = _at_own_scale(cases(candidate))
         count = self.quick_cases if self.quick_cases and not context.profile.every_claim else context.profile.cases // 2
-        found = find_counterexample(strategy, judge, context, count=count, drawn=self.SOME, shrinks=_SHRINKS)
+        found = find_counterexample(candidate, strategy, judge, context, count=count, drawn=self.SOME, shrinks=_SHRINKS)
         return found.finding if found else Finding(Verdict.PASS, f"{self.statement} ({tried} cases)")
 
     @staticmethod

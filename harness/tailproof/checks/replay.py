@@ -17,6 +17,7 @@ from tailproof.checks.notation import describe_step, most_different, show, show_
 from tailproof.core.algorithms import Variant
 from tailproof.core.candidates import Step
 from tailproof.core.oracles import Call, mean_answer
+from tailproof.core.unwatched import unwatched
 from tailproof.numerics import rounded_primitives  # noqa: F401 (importing it registers the primitives' error bounds)
 from tailproof.numerics.rounding import HALF_PRECISIONS, PRECISIONS, Precision, Rounded, UndecidedError
 from tailproof_reference.domains import Ball
@@ -279,7 +280,7 @@ def replay(
             break
         oracle.load(step)
         try:
-            expected = next(iterates)
+            expected = unwatched(iterates.__next__)
             if auditor:
                 auditor.end_step(step)
         except UndecidedError:

@@ -142,7 +142,7 @@ class Audit(StepCheck):
 
 def diagnose(candidate: Candidate, context: Context) -> Diagnosis | None:
     """What the candidate does in short cases, or None if no diagnosis fits. Checks with one key share the answer."""
-    context = replace(context, stored=None)
+    context, candidate = replace(context, stored=None), replace(candidate, stackable=False)  # no short case is stacked
     for known, its_context, diagnosis in _DIAGNOSED:
         is_comparable = known.function is candidate.function or Capability.STATEFUL in candidate.capabilities
         if is_comparable and (known, its_context) == (candidate, context):  # a user's own == might raise
@@ -184,6 +184,7 @@ class _Search:
     def counterexample(self, deviations: list[Deviation], shrinks: int = 0) -> Counterexample | None:
         strategy, fit = unfitted_cases(self._candidate, self._check.scripted)
         return find_counterexample(
+            self._candidate,
             None if self._check.long else strategy,
             lambda case: self._complaint(self._candidate.record(case), case, deviations),
             self._context,
@@ -228,6 +229,9 @@ class _Search:
         if not diagnosis or "dtype" not in diagnosis.conventions or self._candidate.lowered_from:
             return diagnosis
         # Any small gap fits the tolerance of float32, so that diagnosis needs evidence of its own.
+        in_short_cases = self._check.long and background_diagnosis(self._candidate, self._context.profile)
+        if in_short_cases and in_short_cases == diagnosis:
+            return diagnosis
         exact = diagnosis.in_full_precision()
         deviations = exact.deviations(self._candidate)
         left = self.counterexample(deviations) or first

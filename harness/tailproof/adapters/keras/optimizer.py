@@ -9,13 +9,14 @@ import numpy as np
 from tailproof.adapters.base import Adapter, at, constructor_arguments
 from tailproof.adapters.keras.back_end import imported
 from tailproof.core.optimizers import Gradients, Optimizer, Setup, Tensors
+from tailproof.core.unwatched import unwatched
 from tailproof.errors import CannotRunError
 from tailproof_reference.interfaces import Arguments
 
 
 class KerasOptimizer(Optimizer):
     def __init__(self, adapter: Adapter, parameters: Tensors, arguments: Arguments, setup: Setup) -> None:
-        self._keras, self._setup = imported(), setup
+        self._keras, self._setup, self._repeats_its_lines = imported(), setup, False
         from tailproof.adapters.keras.scaling import scales_loss
 
         self._schedules = {name: value for name, value in arguments.items() if callable(value)}
@@ -45,6 +46,14 @@ class KerasOptimizer(Optimizer):
         vars(self.optimizer).update(dict.fromkeys(self._clips, threshold))
 
     def step(self, t: int, gradients: Gradients) -> None:
+        """On JAX, `model.fit` compiles one step for all, so the first step runs every line that training would."""
+        if self._repeats_its_lines:
+            unwatched(self._apply, t, gradients)
+        else:
+            self._apply(t, gradients)
+        self._repeats_its_lines = self._keras.backend.backend() == "jax"
+
+    def _apply(self, t: int, gradients: Gradients) -> None:
         from tailproof.adapters.keras.scaling import gradients_of_scaled_loss, untraced
 
         now = at(t, self._schedules)

@@ -4,8 +4,9 @@ Left alone, it would compile for each of hundreds of shapes and arguments, at se
 and silently run uncompiled. So it runs uncompiled unless `Setup.compiled` is set, and then with no such limit.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import torch
@@ -33,7 +34,28 @@ def calls_compile(step_on: Callable[[tuple[tuple[int, ...], ...]], None]) -> boo
 
 
 def stance(compiled: bool | None) -> AbstractContextManager[Any]:
-    return _always_compiled() if compiled else torch.compiler.set_stance("force_eager")
+    return _always_compiled() if compiled else _never_compiled()
+
+
+@contextmanager
+def _never_compiled() -> Iterator[None]:
+    """torchao calls torch.compile for each tensor in each step, which costs thrice the step. So its result is kept."""
+    original, torch.compile = torch.compile, partial(_compile_once, torch.compile)
+    try:
+        with torch.compiler.set_stance("force_eager"):
+            yield
+    finally:
+        torch.compile = original
+
+
+def _compile_once(original: Callable[..., Any], *functions: Any, **options: Any) -> Any:
+    is_hashable = all(isinstance(each, Hashable) for each in (*functions, *options.values()))
+    return (_remembering(original) if is_hashable else original)(*functions, **options)
+
+
+@cache
+def _remembering(original: Callable[..., Any]) -> Callable[..., Any]:
+    return lru_cache(maxsize=8)(original)
 
 
 @contextmanager

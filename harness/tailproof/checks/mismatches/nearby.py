@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from tailproof.cases.case import Case, Shock
 from tailproof.cases.search import tried
-from tailproof.checks.generated import unfitted_cases
+from tailproof.checks.generated import affordable, unfitted_cases
 from tailproof.checks.replay import Gap, MismatchError, replay
 from tailproof.core.algorithms import Deviation
 from tailproof.core.candidates import Candidate
@@ -113,6 +113,7 @@ class NearbyCases:
     def _others(self) -> list[Case]:
         strategy, fit = unfitted_cases(self.candidate, self._scripted)
         drawn = tried(strategy, count=_MOST_CASES, seed=self._context.key)
+        drawn = affordable(drawn, self.candidate, self._context.profile)
         return [*map(fit, drawn[::-1])]  # the later ones are more varied
 
     def _moved_to(self, host: Case) -> Case:
