@@ -241,7 +241,8 @@ class _Search:
         return self.first_to_fit(factors, left.case) or replace(exact, inexact=True)
 
     def first_to_fit(self, proposed: Iterable[Diagnosis], failing: Case) -> Diagnosis | None:
-        evidence = [(self._recorded(failing), failing)]
+        # The first diagnosis of a long case mostly fits, and the search below runs that case anyway.
+        evidence = [] if self._check.long and not self._context.stored else [(self._recorded(failing), failing)]
         for diagnosis in proposed:
             deviations = diagnosis.deviations(self._candidate)
             if not any(self._complaint(steps, case, deviations) for steps, case in evidence):

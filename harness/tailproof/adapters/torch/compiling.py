@@ -4,9 +4,10 @@ Left alone, it would compile for each of hundreds of shapes and arguments, at se
 and silently run uncompiled. So it runs uncompiled unless `Setup.compiled` is set, and then with no such limit.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cache, lru_cache, partial
+from functools import cache, partial
+from inspect import isfunction
 from typing import Any
 
 import torch
@@ -39,8 +40,8 @@ def stance(compiled: bool | None) -> AbstractContextManager[Any]:
 
 @contextmanager
 def _never_compiled() -> Iterator[None]:
-    """torchao calls torch.compile for each tensor in each step, which costs thrice the step. So its result is kept."""
-    original, torch.compile = torch.compile, partial(_compile_once, torch.compile)
+    """torchao calls torch.compile for each tensor in each step, which takes thrice as long as the step itself."""
+    original, torch.compile = torch.compile, partial(_compile_later, torch.compile)
     try:
         with torch.compiler.set_stance("force_eager"):
             yield
@@ -48,14 +49,12 @@ def _never_compiled() -> Iterator[None]:
         torch.compile = original
 
 
-def _compile_once(original: Callable[..., Any], *functions: Any, **options: Any) -> Any:
-    is_hashable = all(isinstance(each, Hashable) for each in (*functions, *options.values()))
-    return (_remembering(original) if is_hashable else original)(*functions, **options)
-
-
-@cache
-def _remembering(original: Callable[..., Any]) -> Callable[..., Any]:
-    return lru_cache(maxsize=8)(original)
+def _compile_later(original: Callable[..., Any], model: Any = None, **options: Any) -> Any:
+    """An optimizer may keep the result, so that must compile once compiling is switched on again."""
+    if not isfunction(model):
+        return original(model, **options)
+    compiled = cache(partial(original, model, **options))
+    return lambda *args, **kwargs: (compiled() if torch.compile is original else model)(*args, **kwargs)
 
 
 @contextmanager

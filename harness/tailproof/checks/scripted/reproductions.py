@@ -1,7 +1,6 @@
 """A difference as a program that needs only the optimizer's library, and a trial run of that program."""
 
 import pickle
-import sys
 from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
@@ -13,6 +12,7 @@ from tailproof.checks.scripted.agreement import PathGap
 from tailproof.checks.scripted.driving import MICRO_BATCH_WEIGHTS, NEIGHBOURS_GRADIENTS, Nudge, Way
 from tailproof.checks.scripted.remote import RemoteWay
 from tailproof.core.optimizers import Extras
+from tailproof.execution.programs import execute
 from tailproof.execution.workers import NoAnswer, Request, WorkerPool
 
 _LONGEST_LITERAL = 64  # numbers that are written out for a side that has no library
@@ -161,14 +161,5 @@ def _chosen(name: str, tensors: Sequence[int]) -> str:
 def outcome(source: str) -> str | None:
     """The name of the exception in which the program ends: empty for none, and None if it cannot be run."""
     with closing(WorkerPool(None)) as pool:
-        answer = pool.call(Request(pickle.dumps(partial(_execute, source)), _SECONDS)).answer
+        answer = pool.call(Request(pickle.dumps(partial(execute, source)), _SECONDS)).answer
     return None if isinstance(answer, NoAnswer) else answer
-
-
-def _execute(source: str) -> str:
-    sys.path.insert(0, "")  # as for a program that is pasted into Python
-    try:
-        exec(source, {"__name__": "__main__"})
-    except Exception as error:
-        return type(error).__name__
-    return ""
