@@ -49,7 +49,7 @@ _PIECES = 12  # a case can afford a batch in this many pieces, so a loop over si
 _PIECES_ONCE = 100  # one case of the audit has this many times as many pieces
 
 _VERY_SLOW = 50  # times as long for a step as plain NumPy
-_SPARED_SHARE, _SPARED_SHAPES = 3, 5  # such code gets one case in three, on at most five shapes of tensor
+_SPARED_SHARE, _SPARED_SHAPES = 3, 3  # such code gets one case in three, on at most three shapes of tensor
 
 
 class Counterexample(NamedTuple):

@@ -47,7 +47,10 @@ def find(
     if not named:
         return dispatch.prepare("loading the references", partial(expand, [], suites), scope_of(suites))
     parsed = [parse(each, algorithm, conventions, suites) for each in named]
-    targets = _told_apart(chain(*dispatch.side_by_side(partial(_found_in_worker, dispatch), parsed)))
+    # A second worker would import a lone target's framework later anyway, while the first had to wait for it.
+    twice = parsed if len(parsed) == 1 and isinstance(parsed[0].location, InModule) else []
+    found = dispatch.side_by_side(partial(_found_in_worker, dispatch), [*parsed, *twice])
+    targets = _told_apart(chain(*found[: len(parsed)]))
     if algorithm and not any(target.algorithm or target.implements == algorithm for target in targets):
         _refuse_as(targets[0], algorithm)
     return targets
