@@ -18,7 +18,7 @@ _FEATURES = Feature.ABSENT_GRADIENTS | Feature.PARAMETER_ITERATORS | Feature.STA
 
 class KerasAdapter(JaxAdapter):
     library, packages, extra, slowness = "Keras", ("keras",), "keras", 50
-    base_class, step_methods = "keras.BaseOptimizer", ("update_step", "apply")
+    base_class, step_methods = "keras.Optimizer", ("update_step", "apply")
     usual_keywords: ClassVar[Mapping[str, str]] = {
         "step": "learning_rate",
         "threshold": "global_clipnorm",

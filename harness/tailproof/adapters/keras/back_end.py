@@ -4,9 +4,15 @@ import json
 import os
 import sys
 from contextlib import suppress
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+
+from tailproof.execution.workers import IN_A_WORKER
+
+_TRIED_JAXLIB = "0.10."
 
 
 def choose_back_end() -> str:
@@ -28,8 +34,20 @@ def _configured() -> str:
 
 def imported() -> Any:
     """The module `keras`."""
+    _hasten_compiling()
     if "keras" not in sys.modules:
         choose_back_end()
     import keras
 
     return keras
+
+
+@cache
+def _hasten_compiling() -> None:
+    """An eager step compiles ten kernels for each new shape, which XLA's older code generator does a third faster.
+
+    XLA ends the process on a flag that it does not know, so only a release that was tried gets this flag.
+    """
+    with suppress(PackageNotFoundError):
+        if IN_A_WORKER in os.environ and version("jaxlib").startswith(_TRIED_JAXLIB):
+            os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")

@@ -23,7 +23,7 @@ def started_compiled(adapter: Adapter, parameters: Tensors, arguments: Arguments
     shapes = tuple(tensor.shape[setup.stacked :] for tensor in parameters)
     schedules = {name: value for name, value in arguments.items() if callable(value)}
     fixed = tuple((name, value) for name, value in arguments.items() if name not in schedules)
-    step, averages = _compiled(
+    step, initial, averages = _compiled(
         adapter, shapes, setup.dtype, fixed, (*schedules,), (*setup.options.items(),), setup.stacked
     )
 
@@ -33,8 +33,10 @@ def started_compiled(adapter: Adapter, parameters: Tensors, arguments: Arguments
 
         values = {name: np.float64(value) for name, value in at(t, schedules).items()}
         values, params, grads = _as_jax_arrays()((values, params, grads))
+        if state is None and setup.stacked:  # in the form that later steps have, so that one compilation serves all
+            state = _as_jax_arrays()([np.broadcast_to(each, (len(params[0]), *each.shape)) for each in initial])
         with jax.enable_x64(False):
-            if state is None and not setup.stacked:  # a schedule-free optimizer copies the start into its state
+            if state is None:  # a schedule-free optimizer copies the start into its state
                 built = KerasOptimizer(adapter, parameters, arguments, Setup(setup.dtype, options=setup.options))
                 state = [variable.value for variable in built.optimizer.variables]
             return step(values, state, params, grads)
@@ -101,7 +103,8 @@ def _compiled(
     schedules: tuple[str, ...],
     options: _Pairs,
     stacked: bool,
-) -> tuple[Any, list[int]]:
+) -> tuple[Any, list[Any], list[int]]:
+    """The step, the first state of one run, and the places in the state of the weights' moving averages."""
     import jax
 
     if imported().backend.backend() != "jax":
@@ -125,7 +128,7 @@ def _compiled(
             jax.numpy.asarray(one.scale * values["step"], rate.dtype)
             if variable is rate and "step" in values
             else value
-            for variable, value in zip(optimizer.variables, state or initial, strict=True)
+            for variable, value in zip(optimizer.variables, state, strict=True)
         ]
         grads = (
             gradients_of_scaled_loss(optimizer, state, cast(grads, dtype))
@@ -137,4 +140,4 @@ def _compiled(
 
     places = {id(variable): i for i, variable in enumerate(optimizer.variables)}
     compiled = jax.jit(jax.vmap(step, in_axes=(None, 0, 0, 0))) if stacked else quickly_compiled(step)
-    return compiled, [places[id(variable)] for variable in one.averages]
+    return compiled, initial, [places[id(variable)] for variable in one.averages]
