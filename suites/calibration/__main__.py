@@ -7,7 +7,7 @@ from pathlib import Path
 
 from calibration import hunts, libraries, rare, yardstick
 from calibration.catalogue import FAULTS, REWRITES
-from calibration.parts import alarms, power, rewrites
+from calibration.parts import alarms, power, rewrites, spared
 from calibration.rewritten import measuring as rewritten
 from calibration.statements import measuring
 from tailproof.execution.dispatch import Dispatcher, dispatcher
@@ -22,8 +22,8 @@ def main() -> None:
     parser.add_argument(
         "parts",
         nargs="*",
-        help="power, rewrites, alarms, tails or splitting, by default all; hunts, theorems, tuning or held-out; "
-        "with the extras, rewritten, rewritten-in-full, reported, diffs or yardstick",
+        help="power, rewrites, alarms, tails or splitting, by default all; spared, hunts, theorems, tuning or "
+        "held-out; with the extras, rewritten, rewritten-in-full, reported, diffs or yardstick",
     )
     parser.add_argument("--fast", action="store_true", help="a sample of each part, in about a minute")
     parser.add_argument("--seed", type=int, default=100, help="the first; no claim was tuned on 100 or above")
@@ -57,6 +57,7 @@ def main() -> None:
         ),
     }
     usual = [*parts]
+    parts["spared"] = lambda work: spared(work, FAULTS[:: 6 if fast else 1], range(first, first + (1 if fast else 3)))
     parts["hunts"] = lambda work: hunts.sharpness(work, range(first, first + (1 if fast else 10)))
     parts["theorems"] = lambda work: hunts.other_theorems(work, first)
     statement_seeds = range(first, first + (1 if fast else 5))

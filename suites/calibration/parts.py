@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,19 +12,22 @@ from calibration import figures
 from calibration.catalogue import FAULTS, Variant
 from calibration.figures import share
 from calibration.truths import true_value
+from tailproof.adapters.keras.adapter import KerasAdapter
 from tailproof.execution.dispatch import Dispatcher
 from tailproof.execution.jobs import Job
 from tailproof.execution.workers import NoAnswer
 from tailproof.profiles import PROFILES
 from tailproof.records.results import EXACT_KINDS, KINDS, STATISTICAL_KINDS, Result, Verdict
+from tailproof.runner.judging import judge
 from tailproof.runner.plan import Planned, plan
 from tailproof.targets import catalog
-from tailproof.targets.loading import Target, references
+from tailproof.targets.loading import Target, load, references
 from tailproof.views import terminal
 
 _BAD = (Verdict.FAIL, Verdict.ERROR)
 _KINDS = [kind for kind in KINDS if kind != "diff"]
 _LEAST_NAMED, _MOST_INCONCLUSIVE, _RUN_BUDGET = 0.8, 0.02, 0.001
+_LEAST_KEPT = 0.95  # of the failures, where slow code gets fewer cases
 _COVERAGE = {"rate": (0.92, 0.98), "tail": (0.92, 1.0)}
 _IN_OTHER_UNITS = ("rate/samples", "rate/constants")  # a power of 1/eps may be 20, with a margin to match
 _ENOUGH = 100  # the fewest verdicts or intervals on which an error rate is held to its standard
@@ -80,6 +84,31 @@ def power(work: Dispatcher, faults: Sequence[Variant], seed: int, only: Sequence
     yield from (f"{row[-1].lower()} {row[0]}" for row in rows if row[-1] in ("MISSED", "MISNAMED"))
     if len(rows) == len(FAULTS) and outcomes.count("named") < _LEAST_NAMED * len(rows):  # a sample may hold the others
         yield "too few faults are named"
+
+
+def spared(work: Dispatcher, faults: Sequence[Variant], seeds: range) -> Iterator[str]:
+    """What the short replays lose where an optimizer is as slow as Keras's, and so gets fewer cases."""
+    calls = {
+        f"{fault} at {seed}": partial(_fails_in_short_replays, fault.as_target(), seed)
+        for seed in seeds
+        for fault in faults
+    }
+    answers = work.do({name: Job(name, call, 1, 100) for name, call in calls.items()})
+    for name, answer in answers.items():
+        if isinstance(answer, NoAnswer):
+            raise SystemExit(f"{name} {answer.summary}")
+    caught = {name: with_fewer for name, (with_all, with_fewer) in answers.items() if with_all}
+    print("of the failures on all cases, those on the fewer cases:", share(sum(caught.values()), len(caught)))
+    print(*(f"missed: {name}" for name, with_fewer in caught.items() if not with_fewer), sep="\n")
+    yield from ["too few faults fail on the fewer cases"] * (sum(caught.values()) < _LEAST_KEPT * len(caught))
+
+
+def _fails_in_short_replays(target: Target, seed: int) -> list[bool]:
+    usual, profile = load(target), replace(PROFILES["quick"], explains=False)
+    short = ("step/generated", "audit/generated")
+    claims = [claim for claim in catalog.claims(profile.orders) if claim.name in short and claim.applies_to(usual)]
+    candidates = usual, replace(usual, slowness=KerasAdapter.slowness)
+    return [any(judge(each, claim, profile, seed).verdict is Verdict.FAIL for claim in claims) for each in candidates]
 
 
 def rewrites(work: Dispatcher, correct: Sequence[Variant], seeds: range, only: Sequence[str]) -> Iterator[str]:

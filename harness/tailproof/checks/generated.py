@@ -1,7 +1,6 @@
 """What the checks on generated cases share: the cases, and the search through them."""
 
-import math
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -18,6 +17,7 @@ from tailproof.cases.numbers import integers
 from tailproof.cases.search import examples, simplest, smallest, tried
 from tailproof.cases.storage import to_data
 from tailproof.checks.notation import describe_arguments
+from tailproof.checks.sparing import affordable
 from tailproof.core.algorithms import Algorithm
 from tailproof.core.candidates import Candidate
 from tailproof.core.capabilities import Capability
@@ -27,11 +27,9 @@ from tailproof.core.training_loop import TrainingLoop
 from tailproof.core.unwatched import unwatched
 from tailproof.errors import CandidateError
 from tailproof.numerics.rounding import PRECISIONS
-from tailproof.profiles import Profile
 from tailproof.records.results import Finding, Verdict
 from tailproof_reference.noise import Gaussian, Independent
 from tailproof_reference.problems import Huber, Noisy
-from tailproof_reference.tensors import shapes_of
 
 _LARGEST_BATCH = 10**18  # up to this size, code is probed for how it draws a batch
 _FREE_TO_SPLIT = Capability.OWN_CODE | Capability.GIVEN_ARGUMENTS  # only such code may draw our batches in pieces
@@ -47,9 +45,6 @@ _SPARSITIES = st.sampled_from([0.0, 0.0, 0.0, 0.0, 0.5, 0.1, 0.9])
 
 _PIECES = 12  # a case can afford a batch in this many pieces, so a loop over single draws gets batches up to this
 _PIECES_ONCE = 100  # one case of the audit has this many times as many pieces
-
-_VERY_SLOW = 50  # times as long for a step as plain NumPy
-_SPARED_SHARE, _SPARED_SHAPES = 3, 3  # such code gets one case in three, on at most three shapes of tensor
 
 
 class Counterexample(NamedTuple):
@@ -112,19 +107,6 @@ def default_cases(candidate: Candidate) -> list[Case]:
     problem = Noisy(Huber(dimension=9), Independent(Gaussian()), shapes=((2, 3), (3,)))
     case = Case(problem, np.linspace(-1, 1.5, 9)[None], algorithm.legal(given), _SHORT_STEPS)
     return [replace(case, gain=gain) for gain in (1.0, 0.003)]
-
-
-def affordable(drawn: list[Case], candidate: Candidate, profile: Profile) -> list[Case]:
-    """The drawn cases that the candidate gets. JAX takes as long to compile a new shape as Keras takes for 80 steps."""
-    if not profile.spares_slow_code or candidate.slowness < _VERY_SLOW:
-        return drawn
-    layouts, shapes = [shapes_of(case.problem, case.start.shape[1]) for case in drawn], set[tuple[int, ...]]()
-    for layout, _ in Counter(layouts).most_common():
-        if len(wider := shapes.union(layout)) <= _SPARED_SHAPES:
-            shapes = wider
-    kept = [case for case, layout in zip(drawn, layouts, strict=True) if shapes.issuperset(layout)]
-    places = np.linspace(0, len(kept) - 1, min(len(kept), math.ceil(len(drawn) / _SPARED_SHARE)), dtype=int)
-    return [kept[place] for place in places]
 
 
 def largest_batch(candidate: Candidate) -> int | None:

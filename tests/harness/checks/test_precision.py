@@ -156,6 +156,20 @@ def test_a_result_says_if_the_step_was_not_compiled():
     assert (compiled.verdict, "not compiled" in compiled.summary) == (PASS, False)
 
 
+def test_a_function_that_was_compiled_while_compiling_was_off_is_compiled_later():
+    import torch
+
+    from tailproof.adapters.torch.compiling import stance
+
+    original, one = torch.compile, torch.ones(1)
+    with stance(compiled=False):
+        kept = torch.compile(lambda x: x + torch.compiler.is_compiling(), backend="eager")
+        assert kept(one) == 1
+    assert torch.compile is original
+    with stance(compiled=True):
+        assert kept(one) == 2
+
+
 @pytest.mark.slow
 def test_a_diff_runs_the_compiled_step():
     [found] = differences(f"{MINE}:Vectorized", f"{MINE}:CompiledUphill", ["diff/short"])

@@ -75,3 +75,11 @@ def test_a_library_class_is_traced_with_its_parent_and_without_the_base_of_all_o
     assert "torch/optim/adam.py" in {each.file for each in reach.never_ran}
     assert "torch/optim/optimizer.py" not in {each.file for each in reach.never_ran}
     assert "where amsgrad" in {each.text for each in reach.never_ran}
+
+
+@pytest.mark.extras
+@pytest.mark.slow
+def test_the_back_end_of_keras_is_no_part_of_an_optimizer():
+    reach = tailproof.check("keras.optimizers:Adam", only="edge/zero", jobs=1).reached["keras.optimizers:Adam"]
+    assert {each.file for each in reach.never_ran} == {"keras/src/optimizers/adam.py"}
+    assert "where self.amsgrad" in {each.text for each in reach.never_ran}

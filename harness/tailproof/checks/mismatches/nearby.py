@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from tailproof.cases.case import Case, Shock
 from tailproof.cases.search import tried
-from tailproof.checks.generated import affordable, unfitted_cases
+from tailproof.checks.generated import unfitted_cases
 from tailproof.checks.replay import Gap, MismatchError, replay
+from tailproof.checks.sparing import affordable
 from tailproof.core.algorithms import Deviation
 from tailproof.core.candidates import Candidate
 from tailproof.core.claims import Context
