@@ -81,6 +81,18 @@ class Adapter(ExternalCode, KeywordFactory):
         ExternalCode.__init__(self, Declaration(algorithm, False, schedule, conventions, name), own_name, module)
         self.clip = clip
 
+    def __eq__(self, other: object) -> bool:
+        """Each check loads its own adapter. Adapters that call one factory alike share compiled steps and diagnoses."""
+        return isinstance(other, Adapter) and self._calls == other._calls
+
+    def __hash__(self) -> int:
+        return hash(self.__name__)
+
+    @property
+    def _calls(self) -> tuple[Any, ...]:
+        keywords = {name: keyword for name in self.known_arguments if (keyword := self.keyword(name))}
+        return type(self), self.factory, self.clip, self.__name__, keywords
+
     @classmethod
     def recognizes(cls, value: Any) -> bool:
         """Whether a user's target is certainly a factory of this framework."""

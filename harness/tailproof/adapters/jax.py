@@ -16,8 +16,6 @@ PureStep: TypeAlias = Callable[[int, Any, Any, Any], tuple[Any, Any]]
 
 
 class JaxAdapter(Adapter):
-    """Each check loads its own adapter. Adapters that call one factory alike are equal, and share compiled steps."""
-
     @classmethod
     def is_array_module(cls, module: str) -> bool:
         return module.partition(".")[0] == "jax"
@@ -33,16 +31,6 @@ class JaxAdapter(Adapter):
         platform, _, index = setup.device.partition(":")
         choice = f"jax.config.update('jax_default_device', jax.devices({platform!r})[{int(index or 0)}])"
         return written._replace(preamble=[*written.preamble, "import jax", choice])
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, type(self)) or (self.factory, self.__name__) != (other.factory, other.__name__):
-            return False
-        return all(
-            self.keyword(name) == other.keyword(name) for name in {*self.known_arguments, *other.known_arguments}
-        )
-
-    def __hash__(self) -> int:
-        return hash(self.__name__)
 
 
 def place_tensors(setup: Setup) -> None:

@@ -1,11 +1,12 @@
 """Check each update and each use of the oracle against the reference, and explain any difference."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import wraps
 from itertools import chain
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 from tailproof.cases.case import Case, Shock
 from tailproof.cases.search import simplest
@@ -45,7 +46,7 @@ _SHRINKS = 600  # attempts at a smaller counterexample, of a few milliseconds ea
 CONVENTIONS_KEY = 0
 """The key of the cases on which a check that is no replay finds a candidate's conventions, whatever its own seed."""
 
-_DIAGNOSED = deque[tuple[Candidate, Context, Diagnosis | None]](maxlen=32)  # a candidate cannot be hashed
+_Diagnosing: TypeAlias = Callable[[Candidate, Context], Diagnosis | None]
 
 
 @dataclass(frozen=True)
@@ -140,17 +141,29 @@ class Audit(StepCheck):
     kind: ClassVar[str] = "audit"
 
 
+def _remembered(diagnosing: _Diagnosing) -> _Diagnosing:
+    """Checks with one key share the answer, if one worker does them."""
+    answers = deque[tuple[Candidate, Context, Diagnosis | None]](maxlen=32)  # a candidate cannot be hashed
+
+    @wraps(diagnosing)
+    def remembering(candidate: Candidate, context: Context) -> Diagnosis | None:
+        candidate, context = replace(candidate, stackable=False), replace(context, stored=None)  # neither matters here
+        for known, its_context, diagnosis in answers:
+            is_comparable = known.function is candidate.function or Capability.STATEFUL in candidate.capabilities
+            if is_comparable and (known, its_context) == (candidate, context):  # a user's own == might raise
+                return diagnosis
+        answers.append((candidate, context, diagnosing(candidate, context)))
+        return answers[-1][-1]
+
+    return remembering
+
+
+@_remembered
 def diagnose(candidate: Candidate, context: Context) -> Diagnosis | None:
-    """What the candidate does in short cases, or None if no diagnosis fits. Checks with one key share the answer."""
-    context, candidate = replace(context, stored=None), replace(candidate, stackable=False)  # no short case is stacked
-    for known, its_context, diagnosis in _DIAGNOSED:
-        is_comparable = known.function is candidate.function or Capability.STATEFUL in candidate.capabilities
-        if is_comparable and (known, its_context) == (candidate, context):  # a user's own == might raise
-            return diagnosis
+    """What the candidate does in short cases, or None if no diagnosis fits."""
     search = _Search(StepCheck(), candidate, context)
     first = search.counterexample([])
-    _DIAGNOSED.append((candidate, context, search.explain(first) if first else Diagnosis()))
-    return _DIAGNOSED[-1][-1]
+    return search.explain(first) if first else Diagnosis()
 
 
 def background_diagnosis(candidate: Candidate, profile: Profile) -> Diagnosis | None:
@@ -167,6 +180,7 @@ def widest(candidate: Candidate) -> Candidate:
     return candidate
 
 
+@_remembered
 def conventions_followed(candidate: Candidate, context: Context) -> Diagnosis | None:
     """The fewest customary conventions with which the candidate matches in short cases, or None if none suffice."""
     search = _Search(StepCheck(lenient=True), candidate, context)
