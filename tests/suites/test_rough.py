@@ -1,5 +1,6 @@
 """That the rough problems have the constants that their bounds use, and what `rate/rough` catches and reports."""
 
+import itertools
 import json
 from dataclasses import replace
 
@@ -166,6 +167,24 @@ def test_an_error_at_its_bound_is_measured_again_on_more_runs():
     first = check._judged(reference, bounded, 0, 0.99)
     again = check._judged(reference, bounded._replace(bound=first.estimate * bounded.bound), 0, 0.99)
     assert again.data["runs"] == 16 * first.data["runs"]
+
+
+def test_long_runs_that_go_one_at_a_time_get_a_first_look_that_can_only_pass(monkeypatch):
+    claim, context = CLAIMS["sgd"], Context(QUICK, 0)
+    reference, [(guarantee, drawn)] = Candidate.reference(claim.algorithm), claim.check.drawn(context)
+    [bounded] = guarantee.trials(reference, drawn, 1)
+
+    def mine(oracle, x, *, step):
+        for t in itertools.count(1):
+            yield (x := oracle.project(x - step(t) * oracle.gradient(x)))
+
+    alone = replace(reference, function=mine, batched=False)
+    monkeypatch.setattr(check, "_TYPICAL_HORIZON", bounded.horizon - 1)
+    missed = bounded._replace(bound=bounded.bound / 1e6)
+    found = [
+        check._looked_at(*each, context, 0.99) for each in [(alone, bounded), (alone, missed), (reference, bounded)]
+    ]
+    assert [(each.verdict, each.data["runs"]) for each in found] == [("pass", 8), ("fail", 16), ("pass", 16)]
 
 
 def test_a_pass_says_what_it_drew_and_that_adam_has_no_general_guarantee():

@@ -17,7 +17,7 @@ from tailproof.checks.law import OptimizerLaw
 from tailproof.checks.precision import only_a_warning
 from tailproof.checks.scripted.recreating import lines_against, lines_run_twice
 from tailproof.checks.statistical import EarlyVerdictError
-from tailproof.checks.step import StepCheck, diagnose, widest
+from tailproof.checks.step import CONVENTIONS_KEY, StepCheck, diagnose, widest
 from tailproof.core.algorithms import Deviation
 from tailproof.core.candidates import Candidate
 from tailproof.core.capabilities import Capability
@@ -64,7 +64,7 @@ def judge(
     wants_lines &= claim.check.kind in EXACT_KINDS
     if StepCheck().needs not in candidate.capabilities or (isinstance(claim.check, StepCheck) and not wants_lines):
         return finding
-    diagnosis = diagnose(widest(candidate), Context(profile, derive_key(seed)))
+    diagnosis = diagnose(widest(candidate), Context(profile, CONVENTIONS_KEY))
     undeclared = diagnosis.undeclared(candidate) if diagnosis else []
     if diagnosis and not diagnosis.fault and not isinstance(claim.check, StepCheck):
         finding = _excused(finding, candidate, undeclared, claim, context)

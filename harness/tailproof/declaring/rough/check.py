@@ -10,7 +10,7 @@ import numpy as np
 from tailproof.cases.search import one_example
 from tailproof.cases.storage import to_data
 from tailproof.checks.notation import describe_arguments
-from tailproof.checks.statistical import EarlyVerdictError, measure, severity
+from tailproof.checks.statistical import EarlyVerdictError, early_pass, measure, severity
 from tailproof.core.candidates import Candidate
 from tailproof.core.capabilities import Capability
 from tailproof.core.claims import Check, Context, Cost
@@ -24,6 +24,7 @@ from tailproof_reference.randomness import derive_key
 DERIVED = "a bound with explicit constants, derived by this project"
 
 _RUNS = 16  # most errors lie far under their bounds
+_FEW_RUNS = 8  # of a first look, where long runs go one at a time
 _MORE_RUNS = 256  # fresh ones, where the first do not decide
 _TYPICAL_HORIZON = 1024  # for the stated cost
 _FACTOR = 2.0  # on the reference's error; rounding can put a run on another cycle around a kink
@@ -66,8 +67,8 @@ class RoughCheck(Check):
         confidence = 1 - (1 - CONFIDENCE) / (2 * instances * horizons)  # each may be measured twice
         for i, (guarantee, drawn) in enumerate(self.drawn(context)):
             if trials := guarantee.trials(candidate, drawn, horizons):
-                keys = [derive_key(context.key, i, each.horizon) for each in trials]
-                findings = [_judged(candidate, *point, confidence) for point in zip(trials, keys, strict=True)]
+                contexts = [replace(context, key=derive_key(context.key, i, each.horizon)) for each in trials]
+                findings = [_looked_at(candidate, *point, confidence) for point in zip(trials, contexts, strict=True)]
                 measured.append(_Measured(guarantee, drawn, trials, findings))
                 if any(each.verdict is Verdict.FAIL for each in findings):
                     break
@@ -85,6 +86,12 @@ def _mean(values: Floats, confidence: float) -> Estimate:
     return around(values.mean(), values.var(ddof=1) / len(values), len(values), confidence)
 
 
+def _looked_at(candidate: Candidate, bounded: BoundedTrial, context: Context, confidence: float) -> Finding:
+    is_costly = bounded.horizon > _TYPICAL_HORIZON and not candidate.for_ensembles().batched
+    early = is_costly and early_pass(lambda look: _judged(candidate, bounded, look.key, confidence, _FEW_RUNS), context)
+    return early or _judged(candidate, bounded, context.key, confidence)
+
+
 def _judged(candidate: Candidate, bounded: BoundedTrial, key: int, confidence: float, runs: int = _RUNS) -> Finding:
     try:
         scores = measure(candidate, bounded.trial, key, runs).scores
@@ -92,7 +99,7 @@ def _judged(candidate: Candidate, bounded: BoundedTrial, key: int, confidence: f
         return decided.finding
     share = _mean(scores / bounded.bound, confidence)
     verdict = share.verdict(-math.inf, 1)
-    if verdict is Verdict.INCONCLUSIVE and runs < _MORE_RUNS:
+    if verdict is Verdict.INCONCLUSIVE and runs == _RUNS:
         return _judged(candidate, bounded, derive_key(key, "again"), confidence, _MORE_RUNS)
     summary = "Misses the guarantee: " * (verdict is Verdict.FAIL) + f"the error is {_times(share)} its bound"
     interval, data = (share.low, share.high), {"runs": runs, "allowed": (-math.inf, 1.0)}
@@ -102,7 +109,10 @@ def _judged(candidate: Candidate, bounded: BoundedTrial, key: int, confidence: f
     expected = measure(candidate.reference_with(), bounded.trial, key, runs).scores
     ratio = Estimate(*np.exp(_mean(np.log(scores / expected), confidence)).tolist())
     against = f"{_times(ratio)} the reference's under the same noise"
-    if ratio.verdict(1 / _FACTOR, _FACTOR) is Verdict.FAIL:
+    alike = ratio.verdict(1 / _FACTOR, _FACTOR)
+    if alike is Verdict.INCONCLUSIVE and runs == _FEW_RUNS:  # more runs might show a difference
+        return replace(finding, verdict=alike)
+    if alike is Verdict.FAIL:
         summary = f"Not the algorithm: the error is {against}, allowed {1 / _FACTOR:g} to {_FACTOR:g}"
         return replace(finding, verdict=Verdict.FAIL, summary=summary)
     return replace(finding, summary=f"{summary}, and {against}")
