@@ -150,7 +150,7 @@ def _law(
             note = f"A method that takes far more than {_SPIKE_STEPS:,} steps to forget a spike would look the same."
             summary = f"the steps grow like a power law: {seen}"
             return _NamedLaw(summary, f"δ^(-{power.value:.2f})", "Measured only: a power law.", (note,))
-        doubt = "larger spikes cost less than that predicts, so a logarithm may follow"
+        doubt = "far larger spikes cost less than that power predicts, so at a smaller delta a logarithm may follow"
     elif obstacle:
         return _NamedLaw(f"{seen}, but the check could go no further, because {obstacle}")
     else:

@@ -212,7 +212,7 @@ def _finding(script: Script, breach: Breach, needs: list[str], context: Context)
             "{}: expected {}, got {}".format(when, *show_both(gap.expected, gap.got)) + f"; the gap is {size}",
         ]
     details += breach.error.details if breach.error else ()
-    details += [f"It needs {listed(needs)}."] if needs else []
+    details += [f"This happens only with {listed(needs)}."] if needs else []
     data = {"first_step": step, "needs": needs, "share_of_step": gap and gap.share, "harm": breach.harm}
     finding = Finding(breach.verdict, breach.summary, tuple(details), data=data, counterexample=to_data(script))
     if not (gap or breach.error):  # two ways should have differed, so the program looks at where they end
