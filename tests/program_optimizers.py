@@ -197,6 +197,16 @@ class AveragesWrongly(OwnScheduleFreeAdamW):
             group["betas"] = own
 
 
+class AveragesWithCare(OwnScheduleFreeAdamW):
+    def eval(self):
+        if self.param_groups[0]["betas"][0]:
+            super().eval()
+
+
+class RaisesInEvalMode(AveragesWithCare):
+    eval = OwnScheduleFreeAdamW.eval  # it divides by beta1
+
+
 class LongMuon(OwnMuon):
     def update(self, p, g, t, group):
         super().update(p, g, t, {**group, "lr": 1.01 * group["lr"]})

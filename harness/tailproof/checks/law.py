@@ -48,6 +48,8 @@ class Pair:
     """The two ways must differ, and `when` completes "It takes the same steps when ..."."""
     may_scatter: bool = False
     """Small, unbiased errors all over a large tensor are only a warning, since quantized state causes them."""
+    beyond_algorithms: bool = False
+    """No algorithm says that the second way must run, so `if_it_raises` also holds for code that names one."""
 
 
 @dataclass(frozen=True)
@@ -163,7 +165,8 @@ def _breaches(script: Script, plain: Way, pairs: Iterable[Pair], named: bool, ta
                 return  # the optimizer raises on these tensors in any way, which law/shapes reports
             if pair.if_it_raises:
                 # A fused kernel takes fewer kinds of input, and raises on the others.
-                verdict = Verdict.WARN if script.options.get("fused") else Verdict.FAIL if named else pair.if_it_raises
+                verdict = Verdict.FAIL if named and not pair.beyond_algorithms else pair.if_it_raises
+                verdict = Verdict.WARN if script.options.get("fused") else verdict
                 yield Breach(
                     verdict, f"When {pair.when}, it {str(second).rstrip('.')}.", pair.first, pair.second, error=second
                 )

@@ -238,6 +238,12 @@ class OwnAdafactor(_TensorByTensor):
     def __init__(self, params: Any, lr: float = 0.01, weight_decay: float = 0.0) -> None:
         super().__init__(params, lr=lr, weight_decay=weight_decay)
 
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """PyTorch would cast the second moment to the dtype of the parameters."""
+        super().load_state_dict(state_dict)
+        params = [p for group in self.param_groups for p in group["params"]]
+        self.state.update({params[i]: dict(state) for i, state in state_dict["state"].items()})
+
     def update(self, p: Tensor, g: Tensor, t: int, group: dict[str, Any]) -> None:
         def averaged(name: str, latest: Tensor) -> Tensor:
             return self.buffer(p, name, latest).lerp_(latest, t**-0.8)

@@ -20,7 +20,7 @@ def pairs(subject: LawSubject, script: Script) -> Iterator[Pair]:
         yield Pair(f"its parameters come as {container}", plain, plain.using(setup={"as_list": False}))
     if Feature.EMPTY_TENSORS in features and 1 in subject.space.axes:
         empty = plain.using(setup={"with_empty_tensor": True})
-        yield Pair("its last tensor has no entries", plain, empty, if_it_raises=Verdict.WARN)
+        yield Pair("its last tensor has no entries", plain, empty, if_it_raises=Verdict.WARN, beyond_algorithms=True)
     if Feature.DEFAULT_DTYPE in features:
         usual = plain.using(setup={"dtype": "float32", "default_dtype": "float32"})
         for dtype in "bfloat16", "float64":

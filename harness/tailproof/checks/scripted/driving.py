@@ -23,8 +23,9 @@ _CANCELLED = 1e-6  # a step that shrinks a parameter by this factor may have lef
 class RaisedError(CandidateError):
     """The optimizer raised an exception."""
 
-    def __init__(self, error: BaseException, t: int | None) -> None:
-        when = f"in step {t}" if t else "when it was constructed"
+    def __init__(self, error: BaseException, t: int | None, *, in_eval_mode: bool = False) -> None:
+        """The switch to eval mode counts as one more step."""
+        when = "when it was put in eval mode" if in_eval_mode else f"in step {t}" if t else "when it was constructed"
         message = str(error).strip().partition("\n")[0]
         super().__init__(f"raised {type(error).__name__} {when}: {message}", users_frames(error)[-3:])
         self.step, self.name, self.on_purpose = t, type(error).__name__, is_refusal(error)
@@ -190,14 +191,17 @@ class Way:
                     taken += t != usage.overflow_at
                     x = merged(optimizer.read())
                 yield before, x
+            t += 1
             evaluated = optimizer.evaluated() if taken else None
             yield x, x if evaluated is None else merged(evaluated)
         except CannotRunError:
             raise
         except CandidateError as error:
-            raise (RaisedError(error.__cause__, t) if error.__cause__ else error) from None
+            raise (
+                RaisedError(error.__cause__, t, in_eval_mode=t > script.steps) if error.__cause__ else error
+            ) from None
         except (Exception, SystemExit) as error:
-            raise RaisedError(error, t) from error
+            raise RaisedError(error, t, in_eval_mode=t > script.steps) from error
 
 
 def _micro_batches(gradients: Gradients, count: int) -> list[Gradients]:

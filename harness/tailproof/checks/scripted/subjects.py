@@ -1,6 +1,6 @@
 """What an optimizer needs in order to run, and which scripts it can run. Both are found by trying."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -80,7 +80,7 @@ def subject_of(candidate: Candidate) -> Subject:
     named = candidate.argument_names if candidate.specification else ("step",)
     unset = {*named, *(name for name, default in arguments.items() if default is REQUIRED)}
     known = candidate.known_arguments
-    taken = {} if fixed else {name: known[name].values for name in (*arguments, *named) if factory.takes(name)}
+    taken = {} if fixed else {name: _values(candidate, name) for name in (*arguments, *named) if factory.takes(name)}
     space = ScriptSpace(
         {name: values for name, values in taken.items() if name in unset},
         {name: values for name, values in taken.items() if name not in unset},
@@ -96,6 +96,16 @@ def subject_of(candidate: Candidate) -> Subject:
         space, axes=axes, cost=cost, most_steps=_STEPS_WITH_CLOSURE if way.setup.closure else space.most_steps
     )
     return Subject(candidate, way, space, {**arguments, **options})
+
+
+def _values(candidate: Candidate, name: str) -> Sequence[Any]:
+    """Code that names an algorithm owes no answer outside the algorithm's range."""
+    values = candidate.known_arguments[name].values
+    if not candidate.specification or name not in candidate.algorithm.arguments:
+        return values
+    algorithm, argument = candidate.algorithm, candidate.known_arguments[name]
+    legal = (algorithm.legal({**algorithm.usual, name: argument.as_given(each)})[name] for each in values)
+    return [each if callable(moved) else moved for each, moved in zip(values, legal, strict=True)]
 
 
 def _working(way: Way, script: Script) -> tuple[Way, tuple[int, ...]]:

@@ -21,7 +21,7 @@ from tailproof_suites.laws.adamw import on_torch
 
 pytestmark = [pytest.mark.extras, pytest.mark.filterwarnings("ignore:Gradients do not exist")]
 PASS, WARN, FAIL, SKIP = Verdict.PASS, Verdict.WARN, Verdict.FAIL, Verdict.SKIP
-MINE = "tests/torch_optimizers.py"
+MINE, REWRITES = "tests/torch_optimizers.py", "calibration.rewritten.optimizers"
 
 
 def unnamed(target):
@@ -78,6 +78,8 @@ def test_a_correct_optimizer_keeps_every_law_that_its_library_can_express(target
         (f"{MINE}:Noisy", "layout", Verdict.INCONCLUSIVE),
         (f"{MINE}:RateAsAttribute", "scheduler", SKIP),
         (f"{MINE}:ClipsEachGroup@clip-sgdm", "reference", FAIL),
+        (f"{REWRITES}:OwnMuon@muon", "surroundings", WARN),  # no algorithm has a step for a tensor with no entries
+        (f"{REWRITES}:OwnScheduleFreeAdamW@schedule-free-adamw", "shapes", PASS),  # it divides by beta1
         ("pytorch_optimizer:Adan", "maximize", FAIL),
         pytest.param("pytorch_optimizer:Prodigy", "groups", WARN, marks=pytest.mark.slow),
         pytest.param("pytorch_optimizer:GrokFastAdamW", "scheduler", WARN, marks=pytest.mark.slow),

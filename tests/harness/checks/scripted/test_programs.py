@@ -96,6 +96,7 @@ FAILURES = [
     Failure("law/scheduler", "ConstructorsRate"),
     Failure("law/scheduler", "FirstRate@adamw"),
     Failure("law/shapes", "NeedsAnAxis", ending="IndexError"),
+    Failure("law/shapes", "RaisesInEvalMode", "AveragesWithCare", ending="ZeroDivisionError"),
     Failure("law/surroundings", "RateInDefaultDtype@adamw"),
     Failure("law/schedule/resume", "CannotLoad", "Cosine", LOOP, "KeyError"),
     Failure("law/schedule/restart", "RecursiveCosine", "Cosine", LOOP),
