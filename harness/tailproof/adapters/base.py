@@ -83,13 +83,13 @@ class Adapter(ExternalCode, KeywordFactory):
 
     def __eq__(self, other: object) -> bool:
         """Each check loads its own adapter. Adapters that call one factory alike share compiled steps and diagnoses."""
-        return isinstance(other, Adapter) and self._calls == other._calls
+        return isinstance(other, Adapter) and self._identity == other._identity
 
     def __hash__(self) -> int:
         return hash(self.__name__)
 
     @property
-    def _calls(self) -> tuple[Any, ...]:
+    def _identity(self) -> tuple[Any, ...]:
         keywords = {name: keyword for name in self.known_arguments if (keyword := self.keyword(name))}
         return type(self), self.factory, self.clip, self.__name__, keywords
 
